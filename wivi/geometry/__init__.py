@@ -1,0 +1,1 @@
+"""Poses, cameras, transforms and floor maps."""

@@ -1,0 +1,90 @@
+"""A calibrated camera and its place on the robot."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+from transforms3d.euler import euler2mat
+
+# The optical frame has z forward and y down; the link has x forward and z up (REP 103).
+LINK_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
+
+_UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.01)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """One entry of rig.yaml. `xyz` and `rpy` place the camera's link on the robot's base."""
+
+    size: tuple[int, int]
+    """Width and height in pixels."""
+    intrinsics: tuple[float, float, float, float]
+    """fx, fy, cx, cy."""
+    distortion: tuple[float, ...] = ()
+    """OpenCV's coefficients: 0, 4, 5, 8, 12 or 14 of them, or the 4 of a fisheye."""
+    xyz: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    rpy: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    fisheye: bool = False
+    """Whether the lens is `equidistant`, rather than `plumb_bob` or `rational_polynomial`."""
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Camera:
+        """Reverses `dataclasses.asdict` after a trip through JSON."""
+        values: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()
+        }
+        return cls(**values)
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """(3, 3) camera matrix, K."""
+        fx, fy, cx, cy = self.intrinsics
+        return np.array([[fx, 0.0, cx], [0.0, fy, cy], [0.0, 0.0, 1.0]])
+
+    @cached_property
+    def base_from_optical(self) -> np.ndarray:
+        """(4, 4) transform."""
+        transform = np.eye(4)
+        transform[:3, :3] = euler2mat(*self.rpy) @ LINK_FROM_OPTICAL
+        transform[:3, 3] = self.xyz
+        return transform
+
+    def resized(self, size: tuple[int, int]) -> Camera:
+        """The same camera, for its images scaled to `size`."""
+        sx, sy = size[0] / self.size[0], size[1] / self.size[1]
+        fx, fy, cx, cy = self.intrinsics
+        intrinsics = (fx * sx, fy * sy, (cx + 0.5) * sx - 0.5, (cy + 0.5) * sy - 0.5)
+        return replace(self, size=size, intrinsics=intrinsics)
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """(N, 2) pixels to (N, 3) unit directions in the optical frame."""
+        pixels = np.asarray(pixels, float).reshape(-1, 2)
+        if len(pixels) and self.fisheye:
+            plane = cv2.fisheye.undistortPoints(pixels[:, None], self.matrix, self._coefficients)
+        elif len(pixels) and any(self.distortion):
+            plane = cv2.undistortImagePoints(
+                pixels[:, None], self.matrix, self._coefficients, None, _UNDISTORT_UNTIL
+            )
+            plane = (plane - self.intrinsics[2:]) / self.intrinsics[:2]
+        else:
+            plane = (pixels - self.intrinsics[2:]) / self.intrinsics[:2]
+        rays = np.column_stack([plane.reshape(-1, 2), np.ones(len(pixels))])
+        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """(N, 3) points in front of the camera, in the optical frame, to (N, 2) pixels."""
+        if not len(points) or not (self.fisheye or any(self.distortion)):
+            return points[:, :2] / points[:, 2:] * self.intrinsics[:2] + self.intrinsics[2:]
+        project = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
+        still = np.zeros(3)
+        points = np.ascontiguousarray(points, float)[:, None]
+        return project(points, still, still, self.matrix, self._coefficients)[0].reshape(-1, 2)
+
+    @cached_property
+    def _coefficients(self) -> np.ndarray:
+        return np.array(self.distortion or (0.0,) * 4, float)

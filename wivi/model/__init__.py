@@ -1,0 +1,1 @@
+"""The model folder: what training writes and a localizer reads."""

@@ -1,0 +1,68 @@
+"""What a model says about itself."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from wivi.errors import WiviError
+from wivi.geometry.camera import Camera
+
+FILE_NAME = "manifest.json"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class CsiLink:
+    """The commonest shape of the CSI from one sender to one receiver."""
+
+    sender: str
+    receiver: str
+    antennas: int
+    streams: int
+    subcarriers: int
+
+
+@dataclass(frozen=True)
+class Manifest:
+    method: str
+    samples: int
+    """How many the survey had."""
+    cameras: dict[str, Camera | None]
+    """The surveyed cameras, each with its latest calibration, if it had one."""
+    csi_links: tuple[CsiLink, ...]
+    access_points: tuple[str, ...]
+    has_heading: bool
+    """Whether the survey had headings."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """The method's own settings and fitted constants."""
+    notes: tuple[str, ...] = ()
+    """What training reported, for people."""
+    files: dict[str, str] = field(default_factory=dict)
+    """From each part's name to the file that holds it."""
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1)
+
+    @classmethod
+    def read(cls, folder: Path) -> Manifest:
+        path = folder / FILE_NAME
+        if not path.is_file():
+            raise WiviError(f"No model at {folder}: it has no {FILE_NAME}. `wivi train` makes one.")
+        try:
+            fields = json.loads(path.read_bytes())
+            if (version := fields.pop("format_version")) > FORMAT_VERSION:
+                raise WiviError(
+                    f"The model {folder} has format version {version}, and this WiVi reads up "
+                    f"to {FORMAT_VERSION}. Upgrade WiVi, or train the model again."
+                )
+            cameras = fields["cameras"].items()
+            fields["cameras"] = {name: c and Camera.from_dict(c) for name, c in cameras}
+            fields["csi_links"] = tuple(CsiLink(**link) for link in fields["csi_links"])
+            fields["access_points"] = tuple(fields["access_points"])
+            fields["notes"] = tuple(fields["notes"])
+            return cls(**fields)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise WiviError(f"{path} is damaged ({error!r}). Train the model again.") from error

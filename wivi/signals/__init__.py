@@ -1,0 +1,1 @@
+"""What a robot senses: CSI, scans and images, bundled into observations."""

@@ -1,0 +1,57 @@
+"""One image from one camera."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from wivi.errors import WiviError
+from wivi.geometry.camera import Camera
+from wivi.geometry.pose import IDENTITY, Pose
+
+JPEG_QUALITY = 95
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An image as it came. A compressed one is decoded only when its pixels are asked for."""
+
+    camera: str
+    image: bytes | np.ndarray
+    """The bytes of a JPEG or PNG, or uint8 pixels: (height, width, 3) RGB or (height, width)."""
+    stamp_s: float = 0.0
+    calibration: Camera | None = None
+    """Without one, a localizer uses the survey's calibration of the camera with this name."""
+    offset: Pose = IDENTITY
+    """The robot's base at `stamp_s`, seen from the base at the observation's stamp."""
+
+    def rgb(self) -> np.ndarray:
+        """(height, width, 3) uint8."""
+        if isinstance(self.image, bytes):
+            return cv2.cvtColor(self._decode(self.image, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        return self.image if self.image.ndim == 3 else cv2.cvtColor(self.image, cv2.COLOR_GRAY2RGB)
+
+    def grey(self) -> np.ndarray:
+        """(height, width) uint8."""
+        if isinstance(self.image, bytes):
+            return self._decode(self.image, cv2.IMREAD_GRAYSCALE)
+        return self.image if self.image.ndim == 2 else cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY)
+
+    def compressed(self) -> bytes:
+        """The bytes that came, or else the pixels as a JPEG."""
+        if isinstance(self.image, bytes):
+            return self.image
+        pixels = self.image if self.image.ndim == 2 else cv2.cvtColor(self.image, cv2.COLOR_RGB2BGR)
+        return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+
+    def _decode(self, data: bytes, mode: int) -> np.ndarray:
+        try:
+            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), mode)
+        except cv2.error:  # An empty buffer, or a header that claims an absurd size.
+            pixels = None
+        if pixels is None:
+            raise WiviError(
+                f"The image from camera '{self.camera}' ({len(data)} bytes) "
+                "is not a readable JPEG or PNG."
+            )
+        return pixels

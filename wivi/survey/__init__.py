@@ -1,0 +1,1 @@
+"""Labelled samples and the database that keeps them."""

@@ -1,0 +1,3 @@
+from wivi_cli.main import main
+
+main()

@@ -1,0 +1,35 @@
+"""`wivi train`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def command(
+    database: Annotated[Path, Argument(metavar="SITE.db", help="The survey database.")],
+    out: Annotated[Path, Option(metavar="MODEL", help="The model folder to write.")],
+    method: Annotated[
+        str | None,
+        Option(help="lrf-wivi, jvwl, lrf-wivi-paper or jvwl-paper. By default, by the signals."),
+    ] = None,
+    grid: Annotated[
+        float | None,
+        Option(min=0.01, help="Metres between reference points. By default, found in the survey."),
+    ] = None,
+    threads: Annotated[int | None, Option(min=1, help="By default, one a core.")] = None,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
+    epochs: Annotated[int | None, Option(min=1, help="For the -paper methods.")] = None,
+    freeze_backbone: Annotated[
+        bool, Option("--freeze-backbone", help="For the -paper methods: quick, not as published.")
+    ] = False,
+) -> None:
+    """Train a model on a survey database."""
+    from wivi.survey.database import SurveyDatabase
+    from wivi.train.settings import TrainSettings
+    from wivi.train.training import train
+
+    threads = threads or TrainSettings().threads
+    settings = TrainSettings(method, grid, threads, seed, epochs, freeze_backbone)
+    with SurveyDatabase.open(database) as site:
+        train(site.survey(), out, settings)
