@@ -1,0 +1,1 @@
+"""Which surveyed places are likely, from WiFi and from appearance."""
