@@ -1,0 +1,1 @@
+"""From a WiFi chip's bytes to `Csi` and `Scan`."""

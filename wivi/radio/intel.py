@@ -1,0 +1,176 @@
+"""Intel 5300 logs, as the Linux 802.11n CSI Tool writes them (Halperin et al., 2011).
+
+A log is a row of records: a big-endian length, a code and a body. A CSI record states its size
+three times over, so all are found at once by that signature, with or without garbage between.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from wivi.radio.decoder import ChipClock, Decoder
+from wivi.signals.csi import Csi
+
+CSI_CODE, FRAME_CODE = 0xBB, 0xC1
+HEADER = np.dtype(
+    [
+        *[("length", ">u2"), ("code", "u1"), ("clock_us", "<u4"), ("count", "<u2"), ("_", "<u2")],
+        *[("chains", "u1"), ("streams", "u1"), ("rssi", "u1", 3), ("noise_dbm", "i1")],
+        *[("agc", "u1"), ("order", "u1"), ("size", "<u2"), ("rate", "<u2")],
+    ]
+)
+RATE_40_MHZ = 0x800
+SUBCARRIERS_20_MHZ = np.r_[-28:0:2, -1:28:2, 28].astype(np.int16)
+SUBCARRIERS_40_MHZ = np.arange(-58, 59, 4, dtype=np.int16)
+
+_SENDER_AT = 13
+_LONGEST_PENDING = 8192
+_PACKETS_IN_CACHE = 512
+_STREAM_GAIN = (1.0, 2.0, 10**0.45)
+"""The sender splits its power between streams; the chip's maker rounds a third to 4.5 dB."""
+_LINEAR_RSSI = np.r_[0.0, 10 ** (np.arange(1, 256) / 10)]
+
+
+def _antennas(chains: int, order: int) -> list[int]:
+    """The antenna behind each chain. Like the tool's own scripts, ignores an impossible order."""
+    antennas = [order >> 2 * chain & 3 for chain in range(chains)]
+    return antennas if len(set(antennas) - {3}) == chains else list(range(chains))
+
+
+_ANTENNA_MASKS = np.array(
+    [[sum(1 << a for a in _antennas(chains, order)) for order in range(64)] for chains in range(4)]
+)
+
+
+class IntelDecoder(Decoder):
+    """Gives scaled CSI: the amplitude is the square root of the signal-to-noise ratio."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pending = b""
+        self._clock = ChipClock()
+
+    def feed(self, data: bytes) -> list[Csi]:
+        data = self._pending + data
+        log = np.frombuffer(data, np.uint8)
+        starts, headers = find_records(log)
+        gaps = np.concatenate([[0], starts + 2 + headers["length"]])
+        self._pending = data[max(gaps[-1], len(data) - _LONGEST_PENDING) :]
+        if not len(starts):
+            return []
+        senders = self._senders(log, gaps[:-1], starts)
+        stamps_s = self._clock.seconds(headers["clock_us"])
+        shapes = _ANTENNA_MASKS[headers["chains"], headers["order"] & 63] << 3
+        shapes |= headers["streams"] << 1 | (headers["rate"] & RATE_40_MHZ > 0)
+        windows = []
+        for rows in _groups(senders << 8 | shapes):
+            sender = int(senders[rows[0]])
+            address = sender.to_bytes(6, "big").hex(":") if sender else ""
+            window = _window(log, starts[rows], headers.take(rows), stamps_s[rows], address)
+            self.dropped += len(rows) - len(window)
+            windows.append(window)
+        return [window for window in windows if len(window)]
+
+    def finish(self) -> list[Csi]:
+        self.dropped += bool(self._pending) and self._pending[2:3] != bytes([FRAME_CODE])
+        self._pending = b""
+        return []
+
+    def _senders(self, log: np.ndarray, gaps: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """(N,) addresses, from the 802.11 frame just before each record; else 0.
+
+        Counts as dropped each gap between records that holds anything but frames.
+        """
+        senders = np.zeros(len(starts), np.int64)
+        if (gaps == starts).all():
+            return senders
+        frames = np.flatnonzero(log[2:] == FRAME_CODE)
+        ends = frames + 2 + _rows(log, frames, 2).view(">u2")[:, 0]
+        record = np.minimum(np.searchsorted(starts, ends), len(starts) - 1)
+        fits = (ends == starts[record]) & (frames >= gaps[record])
+        fits &= ends - frames >= _SENDER_AT + 6
+        addresses = _rows(log, frames[fits] + _SENDER_AT - 2, 8).view(">i8")[:, 0]
+        senders[record[fits]] = addresses & (1 << 48) - 1
+        only_frames = (senders > 0) & (log[gaps + 2] == FRAME_CODE)
+        self.dropped += int(np.count_nonzero((gaps < starts) & ~only_frames))
+        return senders
+
+
+def find_records(log: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (N,) offsets and (N,) headers of the whole CSI records among the bytes."""
+    if len(log) <= HEADER.itemsize:
+        return np.empty(0, int), np.empty(0, HEADER)
+    starts = np.flatnonzero(log[2 : 2 - HEADER.itemsize] == CSI_CODE)
+    starts = starts[log[starts] < 3]
+    headers = _rows(log, starts, HEADER.itemsize).view(HEADER)[:, 0]
+    chains, streams = headers["chains"].astype(int), headers["streams"]
+    size = 60 * chains * streams + 12
+    valid = (headers["size"] == size) & (headers["length"] == size + HEADER.itemsize - 2)
+    valid &= (size > 12) & (np.maximum(chains, streams) <= 3)
+    rows = np.flatnonzero(valid)
+    # A record that runs into the next one has lost its end.
+    limits = np.append(starts[rows[1:]], len(log))
+    rows = rows[starts[rows] + HEADER.itemsize + size[rows] <= limits]
+    return starts[rows], headers.take(rows)
+
+
+def unpack(log: np.ndarray, starts: np.ndarray, headers: np.ndarray) -> np.ndarray:
+    """Records of one shape to (N, antennas, streams, 30, 2) int8, real then imaginary."""
+    chains, streams, size = (int(headers[name][0]) for name in ("chains", "streams", "size"))
+    raw = np.empty((len(starts), chains * streams * 60), np.uint8)
+    for rows in _groups(headers["order"]):
+        offsets, shifts = _layout(chains, streams, int(headers["order"][rows[0]]))
+        for first in range(0, len(rows), _PACKETS_IN_CACHE):
+            some = rows[first : first + _PACKETS_IN_CACHE]
+            # With a packet in each column, every step below runs along whole rows.
+            payloads = np.ascontiguousarray(_rows(log, starts[some] + HEADER.itemsize, size).T)
+            words = payloads[1:] * np.uint16(256) + payloads[:-1]
+            raw[some] = (words[offsets] >> shifts).astype(np.uint8).T
+    return raw.view(np.int8).reshape(-1, chains, streams, 30, 2)
+
+
+@cache
+def _layout(chains: int, streams: int, order: int) -> tuple[np.ndarray, np.ndarray]:
+    """The byte and the bit at which each number starts, in the order of `unpack`."""
+    subcarrier, chain, stream, part = np.ogrid[:30, :chains, :streams, :2]
+    bits = 3 * (subcarrier + 1) + 16 * ((subcarrier * chains + chain) * streams + stream) + 8 * part
+    bits = bits[:, np.argsort(_antennas(chains, order))].transpose(1, 2, 0, 3).ravel()
+    return bits >> 3, (bits & 7).astype(np.uint16)[:, None]
+
+
+def _window(
+    log: np.ndarray, starts: np.ndarray, headers: np.ndarray, stamps_s: np.ndarray, sender: str
+) -> Csi:
+    raw = unpack(log, starts, headers)
+    packets, chains, streams = raw.shape[:3]
+    parts = raw.reshape(packets, -1).astype(np.float32)
+    raw_power = np.einsum("ij,ij->i", parts, parts).astype(float) / 30
+    rssi = _LINEAR_RSSI[headers["rssi"]].sum(axis=1)
+    power_dbm = 10 * np.log10(np.where(rssi > 0, rssi, np.nan)) - 44 - headers["agc"]
+    noise_dbm = np.where(headers["noise_dbm"] == -127, -92, headers["noise_dbm"])
+    # In raw units, quantisation adds a noise power of one for each link.
+    thermal = np.where(rssi > 0, raw_power * 10 ** ((noise_dbm - power_dbm) / 10), 0)
+    scale = np.sqrt(_STREAM_GAIN[streams - 1] / (thermal + chains * streams))
+    parts *= scale.astype(np.float32)[:, None]
+    window = Csi(
+        parts.view(np.complex64).reshape(raw.shape[:-1]),
+        SUBCARRIERS_40_MHZ if headers["rate"][0] & RATE_40_MHZ else SUBCARRIERS_20_MHZ,
+        stamps_s,
+        power_dbm.astype(np.float32),
+        tuple(sorted(_antennas(chains, int(headers["order"][0])))),
+        sender,
+    )
+    return window if raw_power.all() else window[raw_power > 0]
+
+
+def _rows(log: np.ndarray, starts: np.ndarray, width: int) -> np.ndarray:
+    """(N, width) bytes from each of the (N,) offsets."""
+    return np.ndarray((len(log) - width + 1, width), np.uint8, log, strides=(1, 1))[starts]
+
+
+def _groups(keys: np.ndarray) -> Iterator[np.ndarray]:
+    """The ascending indices of each distinct key."""
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    yield from np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
