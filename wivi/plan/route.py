@@ -1,0 +1,53 @@
+"""A survey's route."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wivi.plan.order import drive_distances, driving_order
+from wivi.plan.settings import PlanSettings
+from wivi.plan.space import FreeSpace
+from wivi.plan.stops import lane_axes, place_stops
+
+ARRIVAL_S = 3.0
+"""What planning, braking and turning add to each stop."""
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    stops: np.ndarray
+    """(stops, 2) x, y in the map frame, in driving order."""
+    legs_m: np.ndarray
+    """(stops,) the drive to each from the one before, or from the start."""
+
+    @property
+    def length_m(self) -> float:
+        return float(self.legs_m.sum())
+
+    def duration_s(self, settings: PlanSettings, first: int = 0) -> float:
+        """An estimate of the time for the stops from `first` on."""
+        legs_s = self.legs_m[first:] / settings.speed_m_s + ARRIVAL_S + settings.dwell_s
+        return float(legs_s.sum())
+
+
+def plan_route(
+    space: FreeSpace, spacing_m: float, choose: Callable[[np.ndarray], np.ndarray] | None = None
+) -> Route:
+    """Covers the space with stops. `choose` takes all (N, 2) and gives the indices to visit."""
+    axes = lane_axes(space)
+    stops = place_stops(space, spacing_m, axes)
+    if choose is not None:
+        stops = stops[choose(space.xy[stops])]
+    if not len(stops):
+        return Route(np.empty((0, 2)), np.empty(0))
+    if space.start_xy is None:
+        start = stops[(space.xy[stops] @ axes.T).sum(axis=1).argmin()]
+    else:
+        start = space.nearest(space.start_xy)
+    cells = np.union1d(stops, start)
+    distances_m = drive_distances(space, cells)
+    order = driving_order(distances_m, space.xy[cells] @ axes[1], int(cells.searchsorted(start)))
+    legs_m = np.append(0.0, distances_m[order[:-1], order[1:]])
+    is_stop = np.isin(cells[order], stops)
+    return Route(space.xy[cells[order][is_stop]], legs_m[is_stop])
