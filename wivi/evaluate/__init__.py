@@ -1,0 +1,1 @@
+"""Answering a recording's queries, and scoring the answers against the true poses."""

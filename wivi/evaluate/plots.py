@@ -1,0 +1,65 @@
+"""Drawing on Matplotlib axes. `Figure().subplots()` makes some without a display."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+from matplotlib.ticker import FormatStrFormatter, PercentFormatter
+from matplotlib.transforms import Affine2D
+
+from wivi.geometry.floor import FREE, OCCUPIED, UNKNOWN, FloorMap
+
+_MARGIN_M = 0.3
+_SMALLEST_ERROR_M = 1e-3
+
+
+def plot_cdf(axes: Axes, errors_m: Mapping[str, np.ndarray]) -> None:
+    """One curve per label. Errors that span centimetres and metres get a logarithmic axis."""
+    curves = [np.sort(errors).clip(_SMALLEST_ERROR_M) for errors in errors_m.values()]
+    largest = max(errors[-1] for errors in curves)
+    for index, (label, errors) in enumerate(zip(errors_m, curves, strict=True)):
+        axes.step(
+            np.r_[errors[0], errors, largest],
+            np.r_[np.linspace(0, 1, len(errors) + 1), 1],
+            where="post",
+            linestyle=("-", "--", ":")[index // 10 % 3],  # The colours repeat after ten.
+            label=label,
+        )
+    if largest > 20 * min(np.median(errors) for errors in curves):
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
+    else:
+        axes.set_xlim(left=0)
+    axes.set(xlabel="Position error (m)", ylabel="Share of queries", ylim=(0, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(alpha=0.3)
+    if len(curves) > 1:
+        axes.legend(loc="lower right")
+
+
+def draw_floor(axes: Axes, floor: FloorMap | None) -> None:
+    """Sets the axes up in the map frame and draws the floor, if any, under everything else.
+
+    The view fits the mapped cells, and still grows to hold whatever is plotted.
+    """
+    axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
+    if floor is None:
+        return
+    rows, columns = floor.cells.shape
+    origin = floor.origin
+    map_from_cells = (
+        Affine2D().scale(floor.resolution_m).rotate(origin.yaw_rad).translate(origin.x, origin.y)
+    )
+    # Unlike imshow, add_image leaves the view alone: SLAM maps are mostly unknown margin.
+    image = AxesImage(axes, cmap="gray", origin="lower", extent=(0, columns, 0, rows), zorder=0)
+    image.set_data(np.select([floor.cells == FREE, floor.cells == OCCUPIED], [1.0, 0.25], 0.9))
+    image.set_clim(0, 1)
+    image.set_transform(map_from_cells + axes.transData)
+    axes.add_image(image)
+    axes.set_facecolor("0.9")
+    mapped = floor.to_map(np.argwhere(floor.cells != UNKNOWN))
+    if len(mapped):
+        axes.update_datalim([mapped.min(axis=0) - _MARGIN_M, mapped.max(axis=0) + _MARGIN_M])
+        axes.margins(0.01)
+        axes.autoscale_view()

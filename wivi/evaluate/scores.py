@@ -1,0 +1,141 @@
+"""Scores over all queries, whatever their status."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from wivi.errors import WiviError
+from wivi.evaluate.outcomes import Outcome
+from wivi.locate.estimate import Status
+
+WRONG_M = 0.5
+"""An `ok` answer that is further off than this is sure and wrong."""
+WITHIN_M = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of any errors or times, in their own unit."""
+
+    mean: float
+    std: float
+    median: float
+    p75: float
+    p90: float
+    p95: float
+    p99: float
+    max: float
+
+    @classmethod
+    def of(cls, values: Sequence[float] | np.ndarray) -> Summary:
+        percentiles = np.percentile(values, [50, 75, 90, 95, 99, 100]).tolist()
+        return cls(float(np.mean(values)), float(np.std(values)), *percentiles)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Each array has one entry per query that has a true pose. Shares run from 0 to 1."""
+
+    outcomes: Sequence[Outcome]
+    errors_m: np.ndarray
+    """Across the floor."""
+    heading_errors_deg: np.ndarray
+    """Empty unless both the truth and the method have headings. A missing heading counts as 180."""
+    ellipse_levels: np.ndarray
+    """The probability of the smallest ellipse of the answer's covariance that holds the truth."""
+
+    @property
+    def error_m(self) -> Summary:
+        return Summary.of(self.errors_m)
+
+    @property
+    def heading_error_deg(self) -> Summary | None:
+        return Summary.of(self.heading_errors_deg) if len(self.heading_errors_deg) else None
+
+    @property
+    def wall_ms(self) -> Summary:
+        return Summary.of([1e3 * outcome.wall_s for outcome in self.outcomes])
+
+    @property
+    def cpu_ms(self) -> Summary:
+        return Summary.of([1e3 * outcome.cpu_s for outcome in self.outcomes])
+
+    @property
+    def unanswered(self) -> int:
+        return sum(outcome.estimate.pose is None for outcome in self.outcomes)
+
+    @property
+    def ok_and_wrong(self) -> float:
+        """The share of all queries that are `ok` and over WRONG_M off."""
+        return float(np.mean(self.having(Status.OK) & (self.errors_m > WRONG_M)))
+
+    def having(self, status: Status) -> np.ndarray:
+        """(queries,) bool."""
+        return np.array([outcome.estimate.status is status for outcome in self.outcomes])
+
+    def share(self, status: Status) -> float:
+        return float(np.mean(self.having(status)))
+
+    def within(self, distance_m: float) -> float:
+        return float(np.mean(self.errors_m <= distance_m))
+
+    def coverage(self, level: float = 0.95) -> float | None:
+        """The share of `ok` answers whose ellipse of this probability holds the truth."""
+        levels = self.ellipse_levels[self.having(Status.OK)]
+        return float(np.mean(levels <= level)) if len(levels) else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `wivi evaluate --json` prints."""
+        heading = self.heading_error_deg
+        shares = np.linspace(0, 1, 101).round(2)
+        return {
+            "queries": len(self.outcomes),
+            "unanswered": self.unanswered,
+            "error_m": asdict(self.error_m),
+            "within_m": {f"{distance_m:g}": self.within(distance_m) for distance_m in WITHIN_M},
+            "heading_error_deg": asdict(heading) if heading else None,
+            "status": {status.value: self.share(status) for status in Status},
+            "ok_and_wrong": self.ok_and_wrong,
+            "coverage_95": self.coverage(),
+            "wall_ms": asdict(self.wall_ms),
+            "cpu_ms": asdict(self.cpu_ms),
+            "cdf": {
+                "share": shares.tolist(),
+                "error_m": np.quantile(self.errors_m, shares).tolist(),
+            },
+        }
+
+
+def score(outcomes: Sequence[Outcome], points: np.ndarray) -> Scores:
+    """Scores the outcomes that have a true pose. `points` is `Localizer.points`.
+
+    A query with no answer is charged the distance to the farthest point, so silence never pays.
+    """
+    scored, errors_m, turns_rad, levels = [], [], [], []
+    for outcome in outcomes:
+        if (truth := outcome.truth) is None:
+            continue
+        scored.append(outcome)
+        best = next(iter(outcome.estimate.hypotheses), None)
+        if best is None:
+            errors_m.append(np.linalg.norm(points[:, :2] - truth.xy, axis=1).max())
+            levels.append(1.0)
+        else:
+            miss = truth.xy - best.pose.xy
+            errors_m.append(np.linalg.norm(miss))
+            squared = miss @ np.linalg.solve(best.covariance[:2, :2] + 1e-12 * np.eye(2), miss)
+            levels.append(-math.expm1(-squared / 2))  # Chi-squared, with two degrees of freedom.
+        if truth.has_heading:
+            turns_rad.append(abs(best.pose.turn_to(truth)) if best else math.nan)
+    if not scored:
+        raise WiviError(
+            "No query has a true pose to score against. A table needs columns x and y, and a bag "
+            "the transform from the map to the robot. `wivi locate` needs neither."
+        )
+    turns_deg = np.degrees([] if np.isnan(turns_rad).all() else turns_rad)
+    return Scores(scored, np.array(errors_m), np.nan_to_num(turns_deg, nan=180), np.array(levels))

@@ -1,0 +1,1 @@
+"""From estimates and odometry to a pose that is carried through time."""
