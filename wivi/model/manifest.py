@@ -36,6 +36,10 @@ class Manifest:
     access_points: tuple[str, ...]
     has_heading: bool
     """Whether the survey had headings."""
+    newest_visit: int = 0
+    """Samples of later visits are ones that the model has never seen."""
+    grid_m: float | None = None
+    """The spacing of the reference points, if the user chose it."""
     details: dict[str, Any] = field(default_factory=dict)
     """The method's own settings and fitted constants."""
     notes: tuple[str, ...] = ()

@@ -29,6 +29,8 @@ class Csi:
     """A name that tells several receivers apart; empty when there is only one."""
     spacing_hz: float = 312_500.0
     """Between two consecutive subcarrier indices."""
+    frequency_mhz: float = 0.0
+    """The centre of the channel; 0 when unknown."""
     offset: Pose = IDENTITY
     """The robot's base at `stamp_s`, seen from the base at the observation's stamp."""
 

@@ -23,7 +23,7 @@ def train(survey: Survey, out: Path, settings: TrainSettings | None = None) -> N
     """Fits a method to the survey. A model already at `out` stays whole until the new one is."""
     settings = settings or TrainSettings()
     check_destination(out)
-    manifest = describe(survey, settings.method)
+    manifest = replace(describe(survey, settings.method), grid_m=settings.grid_m)
     model = ModelWriter()
     if floor := survey.floor:
         model.arrays(
@@ -51,9 +51,10 @@ def describe(survey: Survey, method: str | None = None) -> Manifest:
     cameras: dict[str, Camera | None] = {}
     shapes: dict[tuple[str, str], Counter[tuple[int, ...]]] = defaultdict(Counter)
     access_points: set[str] = set()
-    has_heading = False
+    has_heading, newest_visit = False, 0
     for sample in survey.samples:
         has_heading |= sample.pose.has_heading
+        newest_visit = max(newest_visit, sample.visit)
         for frame in sample.observation.frames:
             cameras[frame.camera] = frame.calibration or cameras.get(frame.camera)
         for window in sample.observation.csi:
@@ -68,4 +69,5 @@ def describe(survey: Survey, method: str | None = None) -> Manifest:
         csi_links=links,
         access_points=tuple(sorted(access_points)),
         has_heading=has_heading,
+        newest_visit=newest_visit,
     )
