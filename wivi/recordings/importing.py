@@ -1,0 +1,49 @@
+"""From recordings into the survey database."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from wivi.recordings.inputs import open_recording
+from wivi.recordings.recording import Recording
+from wivi.survey.database import SurveyDatabase
+
+
+@dataclass(frozen=True)
+class Imported:
+    path: Path
+    added: int
+    known: int
+    """Samples that the database had already."""
+    dropped: dict[str, int]
+
+    def __str__(self) -> str:
+        known = f"; {self.known} were in the database already" if self.known else ""
+        lines = [f"{self.path}: added {self.added} samples{known}."]
+        return "\n".join(lines + [f"  Dropped {n} {what}." for what, n in self.dropped.items()])
+
+
+def import_recordings(
+    database: str | PathLike[str], inputs: Iterable[str | PathLike[str] | Recording]
+) -> list[Imported]:
+    """Adds each recording as one survey, making the database if need be. All are added, or none."""
+    recordings = [item if isinstance(item, Recording) else open_recording(item) for item in inputs]
+    path = Path(database).expanduser()
+    existed = path.exists()
+    try:
+        with SurveyDatabase.open(path, create=True) as site, site.transaction():
+            return [_import(site, recording) for recording in recordings]
+    except BaseException:
+        if not existed and path.is_file():
+            with SurveyDatabase.open(path, create=True) as site:
+                # Another import may have begun to fill it meanwhile.
+                if not site.visits():
+                    path.unlink()
+        raise
+
+
+def _import(site: SurveyDatabase, recording: Recording) -> Imported:
+    name = "/".join(recording.path.resolve().parts[-2:])
+    added, known = site.add_visit(name, recording.samples(), recording.floor, recording.timed)
+    return Imported(recording.path, added, known, dict(recording.dropped))

@@ -1,0 +1,112 @@
+"""A survey table, with the images, captures, rig and map that go with it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from wivi.errors import WiviError
+from wivi.geometry.floor import FloorMap
+from wivi.geometry.pose import Pose
+from wivi.progress import progress
+from wivi.recordings.map_file import read_map
+from wivi.recordings.recording import Recording, log
+from wivi.recordings.rig import read_rig
+from wivi.recordings.table_rows import Row, read_rows
+from wivi.recordings.typed import find_file
+from wivi.signals.csi import Csi
+from wivi.signals.frame import Frame
+from wivi.signals.observation import Observation
+from wivi.signals.scan import Scan
+from wivi.survey.sample import Sample
+
+MAX_IMAGE_BYTES = 128 << 20
+
+
+class Table(Recording):
+    """All of a row's signals share its pose and its time."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._rows = read_rows(path)
+        self.timed = any(row.time_s is not None for row in self._rows)
+        cameras = {name for row in self._rows for name in row.images}
+        rig = self._beside("rig") if cameras else None
+        self._rig = read_rig(rig) if rig else {}
+        if rig and (missing := cameras - self._rig.keys()):
+            log.warning("%s has no calibration for %s.", rig, ", ".join(sorted(missing)))
+
+    @cached_property
+    def floor(self) -> FloorMap | None:
+        path = self._beside("map")
+        return read_map(path) if path else None
+
+    def queries(self) -> Iterator[tuple[Observation, Pose | None]]:
+        self.dropped.clear()
+        for index, row in enumerate(self._rows):
+            yield self._observation(index, row), row.pose
+
+    def samples(self) -> Iterator[Sample]:
+        self.dropped.clear()
+        kept = 0
+        rows = sorted(self._rows, key=lambda row: row.time_s or 0.0)
+        for index, row in enumerate(progress(rows, f"Reading {self.path.name}")):
+            if row.pose is None:
+                self._drop("rows with no x and y")
+            elif observation := self._observation(index, row):
+                kept += 1
+                yield Sample(observation, row.pose)
+            else:
+                self._drop("rows with no signal")
+        if not kept:
+            reasons = ", ".join(f"{count} {what}" for what, count in self.dropped.items())
+            raise WiviError(f"{self.path} has no usable row: it has {reasons}.")
+
+    def _beside(self, stem: str) -> Path | None:
+        paths = sorted(self.path.parent.glob("*.[yY]*[lL]"), reverse=True)
+        return next((p for p in paths if p.name.lower() in (f"{stem}.yaml", f"{stem}.yml")), None)
+
+    def _observation(self, index: int, row: Row) -> Observation:
+        stamp_s = float(index) if row.time_s is None else row.time_s
+        folder, where = self.path.parent, f"{self.path}, line {row.line}"
+        frames = [
+            self._frame(camera, find_file(folder, name, where), stamp_s)
+            for camera, name in row.images.items()
+        ]
+        return Observation(
+            frames=tuple(filter(None, frames)),
+            csi=self._csi(find_file(folder, row.csi, where), stamp_s) if row.csi else (),
+            scans=(Scan(row.rssi_dbm, stamp_s),) if row.rssi_dbm else (),
+            stamp_s=stamp_s,
+            odometry=row.odometry,
+        )
+
+    def _frame(self, camera: str, path: Path, stamp_s: float) -> Frame | None:
+        if path.stat().st_size > MAX_IMAGE_BYTES:
+            raise WiviError(f"{path} is over the limit for an image, {MAX_IMAGE_BYTES >> 20} MB.")
+        frame = Frame(camera, path.read_bytes(), stamp_s, self._rig.get(camera))
+        try:
+            height, width = frame.grey().shape
+        except WiviError:
+            self._drop("unreadable images", path)
+            return None
+        if frame.calibration is None or frame.calibration.size == (width, height):
+            return frame
+        rig_width, rig_height = frame.calibration.size
+        if abs(width * rig_height / (height * rig_width) - 1) > 0.01:
+            raise WiviError(
+                f"{path} is {width} x {height}, but rig.yaml gives camera '{camera}' the size "
+                f"{rig_width} x {rig_height}, which has another shape."
+            )
+        return replace(frame, calibration=frame.calibration.resized((width, height)))
+
+    def _csi(self, path: Path, stamp_s: float) -> tuple[Csi, ...]:
+        from wivi.radio.capture import read_capture
+
+        try:
+            windows = read_capture(path).windows
+        except WiviError as error:
+            self._drop("unreadable captures", error)
+            return ()
+        # A capture keeps time on its chip's own clock.
+        return tuple(replace(w, stamps_s=w.stamps_s - w.stamp_s + stamp_s) for w in windows)

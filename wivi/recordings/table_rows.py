@@ -1,0 +1,169 @@
+"""The text of a survey table, turned into checked rows."""
+
+import csv
+import io
+import logging
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+
+from wivi.errors import WiviError
+from wivi.geometry.pose import Pose
+from wivi.recordings.typed import number, radians, read_text
+
+log = logging.getLogger(__name__)
+
+MAX_TABLE_BYTES = 256 << 20
+MAX_COORDINATE_M = 1e7
+WEAKEST_DBM = -120
+
+_MAX_TITLE_LINES = 30
+_NUMBERS = ("time", "x", "y", "z", "yaw", "odom_x", "odom_y", "odom_yaw")
+_SIGNAL = re.compile(r"csi|(image|rssi):.+")
+_UNIT = re.compile(r"\s*[(\[](m|s|rad|dbm)[)\]]$")
+_EMPTY = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    line: int
+    time_s: float | None
+    pose: Pose | None
+    odometry: Pose | None
+    rssi_dbm: dict[str, float]
+    images: dict[str, str]
+    """From camera to file name, as typed."""
+    csi: str
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Every row that holds anything. A cell that cannot be understood is an error."""
+    text = read_text(path, MAX_TABLE_BYTES)
+    try:
+        delimiter, header_line, columns = _find_header(path, text)
+        _check_columns(path, columns)
+        rows = [
+            _row(line, cells, columns, f"{path}, line {line}", delimiter)
+            for line, cells in _records(text, delimiter)
+            if line > header_line and any(cells) and not _is_remark(cells, columns)
+        ]
+    except csv.Error as error:
+        raise WiviError(f"{path} is not a readable CSV table: {error}.") from error
+    if not rows:
+        raise WiviError(f"{path} has no usable row: there is nothing below its header.")
+    _check_series(path, rows)
+    return rows
+
+
+def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    return ((reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+
+
+def _column(title: str) -> str:
+    kind, colon, name = _UNIT.sub("", title.lower()).partition(":")
+    return re.sub(r"[\s-]+", "_", kind.strip()) + colon + name.strip()
+
+
+def _is_known(column: str) -> bool:
+    return column in _NUMBERS or bool(_SIGNAL.fullmatch(column))
+
+
+def _is_remark(cells: list[str], columns: list[str]) -> bool:
+    """A comment, or the header again where two tables were joined."""
+    if cells[0].startswith("#"):
+        return _is_known(columns[0]) and cells[0].lower() not in _EMPTY
+    return _column(cells[0]) == columns[0] and list(map(_column, cells)) == columns
+
+
+def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
+    """The delimiter, line and names of the header: the line that names the most known columns."""
+    candidates = [
+        (delimiter, line, [_column(cell.lstrip("# ")) for cell in cells])
+        for delimiter in ",;\t|"
+        for line, cells in islice(_records(text, delimiter), _MAX_TITLE_LINES)
+    ]
+    best = max(candidates, key=lambda found: sum(map(_is_known, found[2])), default=None)
+    if best is None or not any(map(_SIGNAL.fullmatch, best[2])):
+        raise WiviError(
+            f"{path} has no header with a signal in it. A survey table names its columns, "
+            "such as: x,y,yaw,image:front,csi,rssi:aa:bb:cc:dd:ee:ff"
+        )
+    return best
+
+
+def _check_columns(path: Path, columns: list[str]) -> None:
+    seen = set()
+    for column in filter(_is_known, columns):
+        if column in seen:
+            raise WiviError(f"{path} has the column '{column}' twice.")
+        seen.add(column)
+    for group in ({"x", "y"}, {"odom_x", "odom_y", "odom_yaw"}):
+        if group & seen and group - seen:
+            has, lacks = (", ".join(sorted(names)) for names in (group & seen, group - seen))
+            raise WiviError(f"{path} has the column {has}, but not {lacks}.")
+    ignored = [column for column in columns if column and not _is_known(column)]
+    for column in ignored:
+        if "yaw" not in seen and re.match(r"(yaw|heading|theta).*(deg|°)", column):
+            raise WiviError(f"{path} has '{column}' in degrees. Give `yaw`, in radians.")
+    if ignored:
+        log.warning("%s: ignoring the columns %s.", path, ", ".join(map(repr, ignored[:10])))
+
+
+def _row(line: int, cells: list[str], columns: list[str], where: str, delimiter: str) -> Row:
+    if any(cells[len(columns) :]):
+        raise WiviError(
+            f"{where} has {len(cells)} cells, and the header {len(columns)}. "
+            "With decimal commas, separate the cells with semicolons."
+        )
+    values, rssi_dbm, images, csi = {}, {}, {}, ""
+    for column, cell in zip(columns, cells, strict=False):
+        if not cell or cell.lower() in _EMPTY:
+            continue
+        kind, _, name = column.partition(":")
+        if column == "csi":
+            csi = cell
+        elif kind == "image" and name:
+            images[name] = cell
+        elif kind == "rssi" and name:
+            if (dbm := _rssi(cell, f"{where}: {column}")) is not None:
+                rssi_dbm[name] = dbm
+        elif column in _NUMBERS:
+            if delimiter == "," and _THOUSANDS.fullmatch(cell):
+                raise WiviError(f"{where}: {column} is '{cell}', which is ambiguous. Use a point.")
+            values[column] = number(cell, f"{where}: {column}")
+            if abs(values[column]) > (1e11 if column == "time" else MAX_COORDINATE_M):
+                raise WiviError(f"{where}: {column} is {cell}. Give seconds, metres and radians.")
+    pose = odometry = None
+    if "x" in values and "y" in values:
+        yaw = radians(values.get("yaw", math.nan), f"{where}: yaw")
+        pose = Pose(values["x"], values["y"], yaw, values.get("z", 0.0))
+    if values.keys() >= {"odom_x", "odom_y", "odom_yaw"}:
+        odometry = Pose(values["odom_x"], values["odom_y"], values["odom_yaw"])
+    return Row(line, values.get("time"), pose, odometry, rssi_dbm, images, csi)
+
+
+def _rssi(cell: str, where: str) -> float | None:
+    """None for the numbers that stand for an access point that was not heard."""
+    dbm = number(cell.lower().removesuffix("dbm"), where)
+    if dbm in (0, 100) or dbm < WEAKEST_DBM:
+        return None
+    if dbm > 0:
+        raise WiviError(f"{where} is {cell}. Give dBm, which are negative, not a percentage.")
+    return dbm
+
+
+def _check_series(path: Path, rows: list[Row]) -> None:
+    untimed = [
+        row for row in rows if row.time_s is None and (row.rssi_dbm or row.images or row.csi)
+    ]
+    if untimed and any(row.time_s is not None for row in rows):
+        raise WiviError(f"{path}, line {untimed[0].line} has no time, though other rows have.")
+    # Odometry may count its turns past 2 pi, but not by more than a full turn in one row.
+    headings = [(row.line, row.odometry.yaw_rad) for row in rows if row.odometry]
+    for (_, before), (line, after) in pairwise(headings):
+        radians(after - before, f"{path}, line {line}: the change in odom_yaw")

@@ -1,0 +1,135 @@
+"""The database's SQLite file: its schema, its transactions and its faults.
+
+It uses the rollback journal, not WAL. Whatever was committed is then in the one file, even after a
+kill, and a copy on a read-only disk opens.
+"""
+
+import sqlite3
+import threading
+import weakref
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from wivi.errors import WiviError
+
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"WiVi", "big")
+BUSY_TIMEOUT_S = 60
+
+_SCHEMA = f"""
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE visits (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, date_s REAL NOT NULL);
+CREATE TABLE floors (
+    visit INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
+    width INTEGER, resolution_m REAL, x REAL, y REAL, yaw REAL, cells BLOB);
+CREATE TABLE samples (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, visit INTEGER NOT NULL REFERENCES visits,
+    state TEXT NOT NULL, digest BLOB, stamp_s REAL NOT NULL, date_s REAL NOT NULL,
+    x REAL NOT NULL, y REAL NOT NULL, yaw REAL, z REAL NOT NULL, odometry TEXT NOT NULL);
+CREATE INDEX samples_by_visit ON samples (visit);
+CREATE INDEX samples_by_digest ON samples (digest);
+CREATE TABLE signals (
+    sample INTEGER NOT NULL REFERENCES samples ON DELETE CASCADE, kind TEXT NOT NULL,
+    source TEXT NOT NULL, checksum INTEGER NOT NULL, fields TEXT NOT NULL, data BLOB NOT NULL);
+CREATE INDEX signals_by_sample ON signals (sample);
+CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL)
+"""
+
+# Python 3.10 gives no error codes, only SQLite's own words.
+_ADVICE = {
+    "disk is full": "cannot be written: the disk is full. Free some space; nothing was changed",
+    "disk I/O": "met a disk error; the disk may be full or failing. Nothing was changed",
+    "locked": "is held by another program, such as a long `wivi import`. Try again when it ends",
+    "readonly": "cannot be written: it, or its folder, is read-only",
+    "unable to open": "cannot be opened: check that its folder exists and may be written",
+    "not a database": "is not a survey database, or its first bytes are damaged",
+    "too big": "cannot hold a signal of over 1 GB",
+}
+_DAMAGED = "is damaged. Restore a copy, or import the recordings into a new database"
+
+
+class DatabaseFile:
+    """One connection, which threads may share."""
+
+    def __init__(self, path: Path, create: bool = False) -> None:
+        self.path = path
+        if not path.is_file() and (path.exists() or not create):
+            raise WiviError(f"There is no survey database at {path}. `wivi import` makes one.")
+        self._lock = threading.RLock()
+        with self.reading():
+            self._connection = sqlite3.connect(
+                path, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+            )
+        self.close = weakref.finalize(self, self._connection.close)
+        self.rows("PRAGMA foreign_keys = ON")
+        self.rows("PRAGMA synchronous = EXTRA")
+        if create and not self.rows("SELECT 1 FROM sqlite_master"):
+            self._create()
+        self._check_format()
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        with self.reading():
+            return self._connection.execute(sql, values).fetchall()
+
+    def insert(self, table: str, **values: Any) -> int:
+        """Adds a row and returns its id."""
+        sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+        with self.reading():
+            return self._connection.execute(sql, tuple(values.values())).lastrowid or 0
+
+    def for_each(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        with self.transaction(), self.reading():
+            self._connection.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All on disk at the end, or nothing. An inner transaction is part of the outer one."""
+        with self._lock:
+            if self._connection.in_transaction:
+                yield
+                return
+            self.rows("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.rows("COMMIT")
+            finally:
+                self._connection.rollback()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turns SQLite's faults, and rows that make no sense, into a message."""
+        with self._lock:
+            try:
+                yield
+            except sqlite3.ProgrammingError:
+                raise
+            except (sqlite3.Error, zlib.error, ValueError, TypeError, KeyError) as error:
+                advice = next((v for k, v in _ADVICE.items() if k in str(error)), _DAMAGED)
+                raise WiviError(f"{self.path} {advice} ({str(error)[:100]}).") from error
+
+    def shrink(self) -> None:
+        """Gives deleted rows' space back to the disk. Unlike VACUUM, it needs no room for a copy."""
+        with self.reading():
+            self._connection.executescript("PRAGMA incremental_vacuum")
+
+    def _create(self) -> None:
+        self.rows("PRAGMA auto_vacuum = INCREMENTAL")
+        with self.transaction():
+            if not self.rows("SELECT 1 FROM sqlite_master"):  # Another process may have been first.
+                for statement in _SCHEMA.split(";"):
+                    self.rows(statement)
+
+    def _check_format(self) -> None:
+        if self.rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
+            raise WiviError(
+                f"{self.path} is not a survey database. `wivi import SITE.db INPUT` makes one."
+            )
+        if (version := self.rows("PRAGMA user_version")[0][0]) != FORMAT_VERSION:
+            raise WiviError(
+                f"{self.path} has format version {version}, and this WiVi reads version "
+                f"{FORMAT_VERSION}. Upgrade WiVi."
+            )

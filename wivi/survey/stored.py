@@ -1,0 +1,59 @@
+"""A survey that stays on disk."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wivi.errors import WiviError
+from wivi.geometry.pose import Pose
+from wivi.survey.encoding import decode, encode_pose
+from wivi.survey.file import DatabaseFile
+from wivi.survey.records import Label
+from wivi.survey.sample import Sample, Survey
+
+
+class StoredSamples(Sequence[Sample]):
+    """Reads each sample when it is asked for.
+
+    A sample's signals never change, so a fixed list of labels is a consistent snapshot, and no
+    lock is held that would keep a surveyor waiting.
+    """
+
+    def __init__(self, file: DatabaseFile, labels: list[Label], ranks: Mapping[int, int]) -> None:
+        self._file = file
+        self._ranks = ranks
+        self.labels = labels
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return StoredSamples(self._file, self.labels[index], self._ranks)
+        label = self.labels[index]
+        rows = self._file.rows(
+            "SELECT odometry, kind, source, checksum, fields, data FROM samples"
+            " LEFT JOIN signals ON sample = id WHERE id = ? ORDER BY signals.rowid",
+            label.id,
+        )
+        if not rows:
+            raise WiviError(f"{self._file.path} was pruned while it was being read. Try again.")
+        with self._file.reading():
+            odometry = json.loads(rows[0][0])
+            signals = [row[1:] for row in rows if row[1] is not None]
+            observation = decode(signals, label.stamp_s, odometry and Pose(*odometry))
+            return Sample(observation, label.pose, self._ranks[label.visit_id])
+
+
+class StoredSurvey(Survey):
+    samples: StoredSamples
+
+    @cached_property
+    def poses(self) -> np.ndarray:
+        """As for any survey, but with no image read."""
+        return np.array([encode_pose(label.pose) for label in self.samples.labels]).reshape(-1, 4)
