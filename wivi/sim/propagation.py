@@ -1,0 +1,81 @@
+"""The paths by which WiFi reaches the robot: the direct one, and echoes off walls and furniture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wivi.sim.building import Building
+
+_POWER_AT_1_M_DBM = -36.0
+_WALL_LOSS_DB = 5.0
+_STRONGEST_PATHS = 24
+_ECHO_RANGE_M = 7.0
+_HEIGHT_M = 2.2
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    gains: np.ndarray
+    """(paths,) complex amplitudes, in square roots of milliwatts."""
+    lengths_m: np.ndarray
+    """(paths,)"""
+    departures: np.ndarray
+    """(paths, 3) unit directions from the access point."""
+    arrivals: np.ndarray
+    """(paths, 3) unit directions from the robot."""
+
+
+class Propagation:
+    def __init__(self, building: Building) -> None:
+        rooms = building.rooms
+        self._walls = np.array([wall.corners[:2, :2] for room in rooms for wall in room.walls])
+        reflectors = [panel for room in rooms for panel in (*room.walls, *room.furniture[::5])]
+        self._points = np.array([panel.centre + 0.06 * panel.normal for panel in reflectors])
+        phases = np.array([panel.seed % 360 for panel in reflectors])
+        self._reflection = 0.4 * np.exp(1j * np.radians(phases))
+        self.access_points = _place_access_points(building)
+        """(access points, 3) positions."""
+        self._walls_to_points: dict[int, np.ndarray] = {}
+
+    def paths(self, access_point: int, receiver: np.ndarray) -> Paths:
+        """From an access point, by index, to a (3,) position."""
+        sender = self.access_points[access_point]
+        if access_point not in self._walls_to_points:
+            self._walls_to_points[access_point] = self._walls_between(sender, self._points)
+        near = np.linalg.norm(self._points - receiver, axis=1) < _ECHO_RANGE_M
+        via = np.vstack([(sender + receiver) / 2, self._points[near]])
+        walls = self._walls_between(receiver, np.vstack([sender, via[1:]]))
+        walls[1:] += self._walls_to_points[access_point][near]
+        legs = np.stack([via - sender, via - receiver])
+        legs_m = np.linalg.norm(legs, axis=-1)
+        lengths_m = legs_m.sum(axis=0)
+        gains = np.append(1, self._reflection[near]) / lengths_m**1.25
+        gains *= 10 ** ((_POWER_AT_1_M_DBM - _WALL_LOSS_DB * walls) / 20)
+        best = np.argsort(-np.abs(gains))[:_STRONGEST_PATHS]
+        return Paths(gains[best], lengths_m[best], *(legs / legs_m[..., None])[:, best])
+
+    def _walls_between(self, start: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """(N,) how many walls lie between a point and (N, 3) others. A wall has two faces."""
+        x = self._walls[..., 0]
+        span = np.append(ends[:, 0], start[0])
+        walls = self._walls[(x.max(axis=1) > span.min()) & (x.min(axis=1) < span.max())]
+        a, b = ((walls - start[:2]) @ [1, 1j]).T
+        rays = ((ends - start)[:, :2] @ [1, 1j])[:, None]
+        straddled = _side(rays, a) != _side(rays, b)
+        return np.sum(straddled & (_side(b - a, -a) != _side(b - a, rays - a)), axis=1) / 2
+
+
+def _side(direction: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """Whether a point is to the left of a direction, both as complex numbers."""
+    return direction.real * point.imag > direction.imag * point.real
+
+
+def _place_access_points(building: Building) -> np.ndarray:
+    """They zigzag from west to east, about one to every two rooms."""
+    count = max(4, building.site.rooms // 2)
+    order = np.arange(count)
+    shares = np.column_stack([(order + 0.5) / count, 0.2 + 0.6 * (order % 2)])
+    shares += building.site.random("access points").uniform(-0.3, 0.3, (count, 2)) / count
+    if (moved := building.site.moved_access_point) is not None:
+        shares[moved % count, 1] = 1 - shares[moved % count, 1]
+    return np.column_stack([shares * building.size_m, np.full(count, _HEIGHT_M)])
