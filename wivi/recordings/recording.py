@@ -4,10 +4,13 @@ import logging
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from wivi.errors import WiviError
 from wivi.geometry.floor import FloorMap
 from wivi.geometry.pose import Pose
+from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.survey.sample import Sample
 
@@ -43,3 +46,21 @@ class Recording(ABC):
         if example and not self.dropped[what]:
             log.warning("%s: leaving out %s, such as this: %s", self.path, what, example)
         self.dropped[what] += 1
+
+    def _checked(self, frame: Frame, where: str) -> Frame | None:
+        """The frame, with its calibration at the image's size; None if it cannot be decoded."""
+        try:
+            height, width = frame.grey().shape
+        except WiviError:
+            self._drop("unreadable images", where)
+            return None
+        if frame.calibration is None or frame.calibration.size == (width, height):
+            return frame
+        full_width, full_height = frame.calibration.size
+        if abs(width * full_height / (height * full_width) - 1) > 0.01:
+            raise WiviError(
+                f"{self.path}: an image ({where}) is {width} x {height}, but camera "
+                f"'{frame.camera}' was calibrated at {full_width} x {full_height}, which is another "
+                "shape. Give the right calibration in a rig.yaml beside the recording."
+            )
+        return replace(frame, calibration=frame.calibration.resized((width, height)))

@@ -44,7 +44,7 @@ class Table(Recording):
     def queries(self) -> Iterator[tuple[Observation, Pose | None]]:
         self.dropped.clear()
         for index, row in enumerate(self._rows):
-            yield self._observation(index, row), row.pose
+            yield self._observation(index, row, strict=False), row.pose
 
     def samples(self) -> Iterator[Sample]:
         self.dropped.clear()
@@ -53,7 +53,7 @@ class Table(Recording):
         for index, row in enumerate(progress(rows, f"Reading {self.path.name}")):
             if row.pose is None:
                 self._drop("rows with no x and y")
-            elif observation := self._observation(index, row):
+            elif observation := self._observation(index, row, strict=True):
                 kept += 1
                 yield Sample(observation, row.pose)
             else:
@@ -66,39 +66,34 @@ class Table(Recording):
         paths = sorted(self.path.parent.glob("*.[yY]*[lL]"), reverse=True)
         return next((p for p in paths if p.name.lower() in (f"{stem}.yaml", f"{stem}.yml")), None)
 
-    def _observation(self, index: int, row: Row) -> Observation:
+    def _observation(self, index: int, row: Row, strict: bool) -> Observation:
+        """A survey is `strict`: it needs every file. A query goes on without the missing ones."""
         stamp_s = float(index) if row.time_s is None else row.time_s
-        folder, where = self.path.parent, f"{self.path}, line {row.line}"
         frames = [
-            self._frame(camera, find_file(folder, name, where), stamp_s)
+            Frame(camera, _image_bytes(path), stamp_s, self._rig.get(camera))
             for camera, name in row.images.items()
+            if (path := self._file(name, row, strict))
         ]
+        if strict:
+            checked = (self._checked(f, f"{row.images[f.camera]}, line {row.line}") for f in frames)
+            frames = list(filter(None, checked))
+        capture = self._file(row.csi, row, strict) if row.csi else None
         return Observation(
-            frames=tuple(filter(None, frames)),
-            csi=self._csi(find_file(folder, row.csi, where), stamp_s) if row.csi else (),
+            frames=tuple(frames),
+            csi=self._csi(capture, stamp_s) if capture else (),
             scans=(Scan(row.rssi_dbm, stamp_s),) if row.rssi_dbm else (),
             stamp_s=stamp_s,
             odometry=row.odometry,
         )
 
-    def _frame(self, camera: str, path: Path, stamp_s: float) -> Frame | None:
-        if path.stat().st_size > MAX_IMAGE_BYTES:
-            raise WiviError(f"{path} is over the limit for an image, {MAX_IMAGE_BYTES >> 20} MB.")
-        frame = Frame(camera, path.read_bytes(), stamp_s, self._rig.get(camera))
+    def _file(self, name: str, row: Row, strict: bool) -> Path | None:
         try:
-            height, width = frame.grey().shape
-        except WiviError:
-            self._drop("unreadable images", path)
+            return find_file(self.path.parent, name, f"{self.path}, line {row.line}")
+        except WiviError as error:
+            if strict:
+                raise
+            self._drop("missing files", error)
             return None
-        if frame.calibration is None or frame.calibration.size == (width, height):
-            return frame
-        rig_width, rig_height = frame.calibration.size
-        if abs(width * rig_height / (height * rig_width) - 1) > 0.01:
-            raise WiviError(
-                f"{path} is {width} x {height}, but rig.yaml gives camera '{camera}' the size "
-                f"{rig_width} x {rig_height}, which has another shape."
-            )
-        return replace(frame, calibration=frame.calibration.resized((width, height)))
 
     def _csi(self, path: Path, stamp_s: float) -> tuple[Csi, ...]:
         from wivi.radio.capture import read_capture
@@ -110,3 +105,9 @@ class Table(Recording):
             return ()
         # A capture keeps time on its chip's own clock.
         return tuple(replace(w, stamps_s=w.stamps_s - w.stamp_s + stamp_s) for w in windows)
+
+
+def _image_bytes(path: Path) -> bytes:
+    if path.stat().st_size > MAX_IMAGE_BYTES:
+        raise WiviError(f"{path} is over the limit for an image, {MAX_IMAGE_BYTES >> 20} MB.")
+    return path.read_bytes()

@@ -26,7 +26,7 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """The mapping in a file. Scalars stay text, since YAML takes `1e-3` and `no` for other things."""
+    """The mapping in a file. Scalars stay text: YAML 1.1 misreads `1e-3` and `010`."""
     try:
         document = yaml.load(read_text(path, MAX_YAML_BYTES), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:

@@ -22,7 +22,8 @@ BUSY_TIMEOUT_S = 60
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE visits (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, date_s REAL NOT NULL);
+CREATE TABLE visits (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, date_s REAL NOT NULL);
 CREATE TABLE floors (
     visit INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
     width INTEGER, resolution_m REAL, x REAL, y REAL, yaw REAL, cells BLOB);
@@ -112,7 +113,7 @@ class DatabaseFile:
                 raise WiviError(f"{self.path} {advice} ({str(error)[:100]}).") from error
 
     def shrink(self) -> None:
-        """Gives deleted rows' space back to the disk. Unlike VACUUM, it needs no room for a copy."""
+        """Frees the space of deleted rows. Unlike VACUUM, it needs no room for a copy."""
         with self.reading():
             self._connection.executescript("PRAGMA incremental_vacuum")
 
