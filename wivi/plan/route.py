@@ -1,5 +1,6 @@
 """A survey's route."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -29,6 +30,13 @@ class Route:
         """An estimate of the time for the stops from `first` on."""
         legs_s = self.legs_m[first:] / settings.speed_m_s + ARRIVAL_S + settings.dwell_s
         return float(legs_s.sum())
+
+    def summary(self, settings: PlanSettings) -> str:
+        minutes = math.ceil(self.duration_s(settings) / 60)
+        return (
+            f"{len(self.stops)} stops and {self.length_m:.0f} m of driving: "
+            f"about {minutes} min at {settings.speed_m_s:g} m/s."
+        )
 
 
 def plan_route(

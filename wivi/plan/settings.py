@@ -2,6 +2,15 @@
 
 from dataclasses import dataclass
 
+from wivi.errors import WiviError
+
+RANGES = {
+    "spacing_m": (0.1, 100.0),
+    "radius_m": (0.0, 5.0),
+    "speed_m_s": (0.01, 10.0),
+    "dwell_s": (0.0, 600.0),
+}
+
 
 @dataclass(frozen=True)
 class PlanSettings:
@@ -13,3 +22,8 @@ class PlanSettings:
     """The robot's mean speed, which only the estimate of the time uses."""
     dwell_s: float = 2.0
     """How long the robot stands at a stop."""
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in RANGES.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                raise WiviError(f"{name} must be from {low:g} to {high:g}, not {value:g}.")

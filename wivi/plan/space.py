@@ -59,7 +59,12 @@ class FreeSpace:
         source, target = self.nearest(ends[0]), self.nearest(ends[1])
         if not self.contains(ends[1]) or math.dist(ends[0], self.xy[source]) > START_TOLERANCE_M:
             return None
-        _, towards_target = dijkstra(self.graph, indices=target, return_predecessors=True)
+        for limit_m in (3 * math.dist(*ends) + 3, math.inf):  # Most detours are short.
+            drive_m, towards_target = dijkstra(
+                self.graph, indices=target, limit=limit_m, return_predecessors=True
+            )
+            if np.isfinite(drive_m[source]):
+                break
         cells = [source]
         while cells[-1] != target:
             cells.append(towards_target[cells[-1]])

@@ -1,0 +1,33 @@
+"""A picture of a route on its map."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from wivi.errors import WiviError
+from wivi.evaluate.plots import draw_floor
+from wivi.plan.route import Route
+from wivi.plan.space import FreeSpace
+
+
+def save_picture(space: FreeSpace, route: Route, title: str, path: Path) -> None:
+    """The stops, coloured by their order, and the way between them. Keep-out areas are walls."""
+    width_m, height_m = np.ptp(space.xy, axis=0) + 1
+    figure = Figure((11, np.clip(10 * height_m / width_m, 4, 14)), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    draw_floor(axes, space.floor)
+    legs = (space.path(start, end) for start, end in pairwise(route.stops))
+    way = np.vstack([route.stops[:1], *(leg for leg in legs if leg is not None)])
+    axes.plot(*way.T, color="tab:blue", linewidth=0.8, alpha=0.7)
+    order = np.arange(len(route.stops)) + 1
+    stops = axes.scatter(*route.stops.T, c=order, s=16, cmap="plasma", zorder=3)
+    axes.plot(*route.stops[0], "g*", markersize=14, zorder=4, label="first stop")
+    axes.legend(loc="upper right")
+    axes.set_title(title)
+    figure.colorbar(stops, label="Stop", shrink=0.5)
+    try:
+        figure.savefig(path)
+    except ValueError as error:
+        raise WiviError(f"Cannot write the picture {path}: {error}.") from error

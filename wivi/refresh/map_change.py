@@ -1,0 +1,30 @@
+"""Whether the SLAM map is still the one that was surveyed."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wivi.geometry.floor import OCCUPIED, UNKNOWN, FloorMap
+
+EDITED_SHARE = 0.05
+"""With more of the walls moved, the map is no longer the same."""
+REPLACED_SHARE = 0.4
+"""With more, it has another frame or shows another place, and labels in the two must not mix."""
+
+_TOLERANCE_M = 0.15
+
+
+def moved_share(surveyed: FloorMap, current: FloorMap) -> float:
+    """The share of one map's walls that the other lacks, for whichever lacks more.
+
+    Walls are compared in the map frame, so a map that was padded, extended into unknown space or
+    saved at another resolution is still the same.
+    """
+    old, new = (floor.to_map(np.argwhere(floor.cells == OCCUPIED)) for floor in (surveyed, current))
+    tolerance_m = max(_TOLERANCE_M, surveyed.resolution_m, current.resolution_m)
+    added = new[surveyed.at(new) != UNKNOWN]
+    return max(_share_apart(old, new, tolerance_m), _share_apart(added, old, tolerance_m))
+
+
+def _share_apart(points: np.ndarray, others: np.ndarray, tolerance_m: float) -> float:
+    distances_m, _ = KDTree(others).query(points, distance_upper_bound=tolerance_m + 1e-6)
+    return float(np.isinf(distances_m).sum() / max(len(points), 1))

@@ -1,0 +1,84 @@
+"""Whether the SLAM pose is fit to label a sample."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from wivi.geometry.pose import Pose
+
+
+@dataclass(frozen=True)
+class SlamLimits:
+    """Wide enough for a healthy AMCL.
+
+    On a TurtleBot's recording it paused for 2.3 s, reported sigmas of up to 0.65 m and 0.55 rad,
+    and corrected itself in steps of up to 0.07 m and 0.04 rad.
+    """
+
+    age_s: float = 3.0
+    sigma_m: float = 1.0
+    sigma_rad: float = 0.8
+    jump_m: float = 0.3
+    jump_rad: float = 0.2
+    settle_s: float = 3.0
+    """How long after a jump the pose is still in doubt."""
+
+
+@dataclass(frozen=True)
+class SlamReading:
+    map_from_odom: Pose
+    odom_from_base: Pose
+    stamp_s: float
+    """The older of the two transforms' newest stamps."""
+
+    @property
+    def pose(self) -> Pose:
+        return self.map_from_odom @ self.odom_from_base
+
+    def is_near(self, earlier: SlamReading, distance_m: float, turn_rad: float) -> bool:
+        """Whether odometry since an earlier reading leads to about this pose.
+
+        It is measured at the robot: far from odom's origin, a slight turn moves map→odom by metres.
+        """
+        reckoned = earlier.map_from_odom @ self.odom_from_base
+        turn = abs(reckoned.turn_to(self.pose))
+        return reckoned.distance_to(self.pose) <= distance_m and turn <= turn_rad
+
+
+class SlamTrust:
+    def __init__(self, limits: SlamLimits) -> None:
+        self.limits = limits
+        self.reading: SlamReading | None = None
+        self._jumped_s = -math.inf
+        self._sigma_m = self._sigma_rad = 0.0
+
+    def update(self, reading: SlamReading, now_s: float) -> SlamReading | None:
+        """Takes the newest transforms. If the pose has jumped, returns the reading before."""
+        before, self.reading = self.reading, reading
+        if before is None or reading.is_near(before, self.limits.jump_m, self.limits.jump_rad):
+            return None
+        self._jumped_s = now_s
+        return before
+
+    def update_covariance(self, covariance: np.ndarray) -> None:
+        """(3, 3), as SLAM reports it. It stands until the next, since AMCL is silent at rest."""
+        if np.isfinite(covariance).all():
+            self._sigma_m = math.sqrt(abs(np.linalg.eigvalsh(covariance[:2, :2])[-1]))
+            self._sigma_rad = math.sqrt(abs(covariance[2, 2]))
+        else:
+            self._sigma_m = self._sigma_rad = math.inf
+
+    def doubt(self, now_s: float) -> str | None:
+        """Why no sample may be taken now, if so."""
+        if self.reading is None:
+            return "there is no SLAM pose on TF"
+        if now_s - self.reading.stamp_s > self.limits.age_s:
+            return "the SLAM pose is stale"
+        if now_s - self._jumped_s < self.limits.settle_s:
+            return "the SLAM pose has just jumped"
+        if self._sigma_m > self.limits.sigma_m or self._sigma_rad > self.limits.sigma_rad:
+            return f"the SLAM pose is uncertain ({self._sigma_m:.1f} m, {self._sigma_rad:.1f} rad)"
+        return None
