@@ -15,10 +15,10 @@ class TrackSettings:
         0.03, 0.001, 1.0, "Odometry's error in position, in metres per metre driven."
     )
     turn_noise: float = _setting(
-        0.04, 0.001, 1.0, "Odometry's error in heading, in radians per radian turned."
+        0.03, 0.001, 1.0, "Odometry's error in heading, in radians per radian turned."
     )
     veer_noise: float = _setting(
-        0.015, 0.001, 1.0, "Odometry's error in heading, in radians per metre driven."
+        0.01, 0.001, 1.0, "Odometry's error in heading, in radians per metre driven."
     )
     survey_noise_m: float = _setting(
         0.02, 0.0, 1.0, "The error of the survey's poses, which no number of fixes averages away."

@@ -1,0 +1,154 @@
+"""Several poses that fit the images, carried side by side until one is left.
+
+Each track has `support`: the log-odds, from the places driven through, that it rather than some
+pose that nobody has proposed is the robot. Support is capped, because a robot can be carried off
+at any time, so a few clear fixes overturn any history.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.track.kalman import Kalman, agree
+from wivi.track.motion import sigma_m
+from wivi.track.novelty import Stride
+from wivi.track.odometry import Reading
+from wivi.track.settings import TrackSettings
+
+MAX_SUPPORT = 8.0
+_MISSED = 0.01
+"""The chance that a search leaves the true pose out; so no fix counts for more than 100 to 1."""
+_STRIDE_M = 0.5
+_DOUBTFUL = 0.5
+"""An ambiguous search counts for this much: its slight leanings persist from place to place."""
+_REFUTED_S = 1.5
+"""A track that no longer fits the images, while others do, loses all support in this time."""
+_ASTRAY_M = 1.5
+"""A track this uncertain could be mistaken for its neighbours, and starts afresh."""
+_SURE = 0.98
+_MAX_TRACKS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    kalman: Kalman
+    precision_m: float
+    """The sigma of a good fix on this track."""
+    support: float = 0.0
+    likelihood: float = _MISSED
+    """From the latest search, and not yet part of `support`."""
+
+    @property
+    def weight(self) -> float:
+        return math.exp(self.support) * self.likelihood
+
+
+class Mixture:
+    def __init__(self, settings: TrackSettings) -> None:
+        self.tracks: list[Track] = []
+        """Likeliest first."""
+        self.sure = False
+        self.challenged = False
+        """Whether the latest search preferred another pose to the leading track."""
+        self._settings = settings
+        self._stride = Stride(_STRIDE_M)
+        self._trust = 1.0
+
+    @property
+    def incumbent(self) -> Track | None:
+        """The track that history favours, whatever the latest search says."""
+        return max(self.tracks, key=lambda track: track.support, default=None)
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        weights = np.array([track.weight for track in self.tracks])
+        return weights / weights.sum()
+
+    def adopt(self, hypothesis: Hypothesis, reading: Reading) -> None:
+        """Starts over from a pose that other evidence has led to."""
+        kalman = Kalman.start(hypothesis, reading, self._settings)
+        self.tracks = [Track(kalman, sigma_m(hypothesis.covariance), MAX_SUPPORT / 2)]
+
+    def settle(self, reading: Reading) -> bool:
+        """Adds the latest search to each track's support, if the robot has since moved on."""
+        share = self._trust * self._stride.advance(reading.pose)
+        if not share:
+            return False
+        supports = [t.support + share * math.log(t.likelihood / _MISSED) for t in self.tracks]
+        excess = max([*supports, MAX_SUPPORT]) - MAX_SUPPORT
+        self.tracks = [
+            replace(track, support=max(support - excess, 0.0), likelihood=_MISSED)
+            for track, support in zip(self.tracks, supports, strict=True)
+        ]
+        return True
+
+    def confirm(self, track: Track, fix: Estimate, reading: Reading) -> bool:
+        """Corrects a track by a fix that was sought near it, and so is no evidence for it."""
+        found = usable(fix)
+        if not found or not agree(track.kalman.expect(reading), found[0]):
+            return False
+        self.tracks[self.tracks.index(track)] = _corrected(track, found[0], fix, reading)
+        return True
+
+    def refute(self, track: Track, elapsed_s: float) -> None:
+        """Takes support from a track that has stopped fitting, even if the robot stands still."""
+        support = track.support - MAX_SUPPORT * min(elapsed_s / _REFUTED_S, 0.34)
+        self.tracks[self.tracks.index(track)] = replace(track, support=max(support, 0.0))
+
+    def weigh(self, fix: Estimate, reading: Reading) -> None:
+        """Takes in a search of the whole survey that found at least one usable pose."""
+        found = usable(fix)
+        tracks = [_weighed(track, found, fix, reading) for track in self.tracks]
+        for hypothesis in found:
+            kalman = Kalman.start(hypothesis, reading, self._settings)
+            likelihood = max(hypothesis.probability, _MISSED)
+            tracks.append(Track(kalman, sigma_m(hypothesis.covariance), 0.0, likelihood))
+        alive = [track for track in tracks if track.support > 0 or track.kalman.reading is reading]
+        self.tracks = _distinct(sorted(alive, key=lambda track: -track.weight), reading)
+
+        leader, probability = self.tracks[0], self.probabilities[0]
+        self.challenged = not agree(leader.kalman.expect(reading), found[0])
+        self._trust = 1.0 if fix.status is Status.OK else _DOUBTFUL
+        if fix.status is Status.OK:
+            self.sure = not self.challenged and probability > 0.9
+        else:  # Only history can make sure of what the localizer is not.
+            self.sure = probability > _SURE and leader.support > -math.log(_MISSED)
+
+
+def usable(fix: Estimate) -> list[Hypothesis]:
+    """The hypotheses that a track can follow."""
+    return [] if fix.status is Status.LOST else [h for h in fix.hypotheses if h.pose.has_heading]
+
+
+def _weighed(track: Track, found: Sequence[Hypothesis], fix: Estimate, reading: Reading) -> Track:
+    expected = track.kalman.expect(reading)
+    if sigma_m(expected.covariance) > max(_ASTRAY_M, 2 * track.precision_m):
+        return replace(track, support=0.0)
+    same = next((hypothesis for hypothesis in found if agree(expected, hypothesis)), None)
+    if same is None:
+        return replace(track, likelihood=_MISSED)
+    return replace(_corrected(track, same, fix, reading), likelihood=max(same.probability, _MISSED))
+
+
+def _corrected(track: Track, hypothesis: Hypothesis, fix: Estimate, reading: Reading) -> Track:
+    precision_m = sigma_m(hypothesis.covariance)
+    if fix.status is not Status.OK:
+        precision_m = min(precision_m, track.precision_m)
+    return replace(
+        track, kalman=track.kalman.corrected(hypothesis, reading), precision_m=precision_m
+    )
+
+
+def _distinct(tracks: Sequence[Track], reading: Reading) -> list[Track]:
+    """Keeps the first of any that agree."""
+    kept: dict[Track, Hypothesis] = {}
+    for track in tracks:
+        expected = track.kalman.expect(reading)
+        if len(kept) < _MAX_TRACKS and not any(agree(expected, other) for other in kept.values()):
+            kept[track] = expected
+    return list(kept)

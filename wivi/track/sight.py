@@ -1,0 +1,128 @@
+"""Tracking by images: when to search, and what a search that misses the track means."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.locate.localizer import Localizer
+from wivi.signals.observation import Observation
+from wivi.track import evidence
+from wivi.track.belief import Belief
+from wivi.track.kalman import agree
+from wivi.track.mixture import Mixture, usable
+from wivi.track.novelty import SpentWifi
+from wivi.track.odometry import Reading
+from wivi.track.settings import TrackSettings
+
+_WIFI_OBJECTS = 3.0
+"""How much better, in log-likelihood, WiFi must like another place to bring a search forward."""
+_WIFI_PERIOD_S = 0.5
+_PATIENCE_S = 0.5
+"""How long images may fit nowhere, as through a blur, before the status turns lost."""
+_BLANK_GREY_LEVELS = 6.0
+
+
+class Sight:
+    def __init__(self, settings: TrackSettings) -> None:
+        self.mixture = Mixture(settings)
+        self.misfit = False
+        """Whether the last images that showed anything failed to fit the leading track."""
+        self.fitted_s = -math.inf
+        """When the images last fitted any track."""
+        self._settings = settings
+        self._confirmed_s = self._searched_s = self._listened_s = self._looked_s = -math.inf
+        self._localizer: Localizer | None = None
+        self._spent = SpentWifi()
+        self._unsettled = Observation()
+
+    def look(
+        self,
+        localizer: Localizer,
+        observation: Observation,
+        reading: Reading,
+        hint: Hypothesis | None,
+    ) -> Estimate:
+        """Updates the tracks from an observation with images; returns the localizer's answer.
+
+        `hint` is a pose that WiFi has followed while there were no tracks worth keeping.
+        """
+        mixture, track = self.mixture, self.mixture.incumbent
+        near = [track.kalman.expect(reading)] if track and not hint else []
+        quick = bool(near) and not self._must_search(localizer, observation, near[0])
+        if track and quick:
+            fix = localizer.locate(observation, near)
+            if mixture.confirm(track, fix, reading):
+                return self._conclude(fix, observation, reading)
+
+        if mixture.settle(reading):
+            self._spent.spend(self._unsettled)
+        fix = localizer.locate(self._spent.remove_from(observation))
+        self._unsettled, self._searched_s, self._localizer = observation, reading.stamp_s, localizer
+        found, track = usable(fix), mixture.incumbent
+        near = [track.kalman.expect(reading)] if track and not hint else []
+        if track and near and not any(agree(near[0], hypothesis) for hypothesis in found):
+            # A search can overlook a pose that fits, so ask about the track before doubting it.
+            second = None if quick else localizer.locate(observation, near)
+            if not (second and mixture.confirm(track, second, reading)) and found:
+                mixture.refute(track, abs(reading.stamp_s - self._looked_s))
+        if found:
+            if hint:
+                mixture.adopt(hint, reading)
+            mixture.weigh(fix, reading)
+        return self._conclude(fix, observation, reading)
+
+    def belief(self, fix: Estimate, stamp_s: float) -> Belief | None:
+        if not (tracks := self.mixture.tracks):
+            return None
+        if not self.mixture.sure:
+            status, reason = Status.AMBIGUOUS, "The pose is not certain yet. Driving on will tell."
+            if self.mixture.challenged:
+                reason = "The images now suggest another place. Was the robot moved?"
+        elif self.misfit and stamp_s - self._confirmed_s > _PATIENCE_S:
+            status, reason = Status.LOST, "The images no longer fit the tracked pose."
+        elif stamp_s > self._confirmed_s:
+            status, reason = Status.OK, "Following odometry from the last fix by images."
+        else:
+            status, reason = Status.OK, "Tracking by images and odometry."
+        anchors = tuple(
+            (replace(track.kalman.claim, probability=probability), track.kalman.reading)
+            for track, probability in zip(tracks, self.mixture.probabilities.tolist(), strict=True)
+        )
+        verdict = replace(fix, status=status, reason=reason)
+        return Belief(verdict, anchors, tracks[0].precision_m, self._settings)
+
+    def _must_search(
+        self, localizer: Localizer, observation: Observation, expected: Hypothesis
+    ) -> bool:
+        """A look-alike place passes the quick check, so that alone never notices a kidnapping."""
+        settled = self.mixture.sure and not (self.mixture.challenged or self.misfit)
+        due = abs(observation.stamp_s - self._searched_s) >= self._settings.search_period_s
+        if due or not settled or localizer is not self._localizer:
+            return True
+        if abs(observation.stamp_s - self._listened_s) < _WIFI_PERIOD_S:
+            return False
+        self._listened_s = observation.stamp_s
+        for signal in evidence.of_wifi(localizer, self._spent.remove_from(observation)):
+            here = (expected.pose @ signal.offset).xy
+            values = signal.at(np.vstack([here, localizer.points[:, :2]]))
+            if values is not None and values[0] < -_WIFI_OBJECTS:
+                return True
+        return False
+
+    def _conclude(self, fix: Estimate, observation: Observation, reading: Reading) -> Estimate:
+        tracks = self.mixture.tracks
+        self._looked_s = reading.stamp_s
+        if any(track.kalman.reading is reading for track in tracks):
+            self.fitted_s = max(self.fitted_s, reading.stamp_s)
+        if tracks and tracks[0].kalman.reading is reading:
+            self._confirmed_s, self.misfit = max(self._confirmed_s, reading.stamp_s), False
+        elif tracks and not is_blank(observation):
+            self.misfit = True
+        return fix
+
+
+def is_blank(observation: Observation) -> bool:
+    """In the dark, images say nothing for or against a pose."""
+    return all(frame.grey()[::4, ::4].std() < _BLANK_GREY_LEVELS for frame in observation.frames)
