@@ -19,12 +19,14 @@ Locate = Callable[[Observation], Estimate]
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What became of one query. It holds no signals, so a long recording's outcomes fit in memory."""
+    """What became of one query. It holds no signals, so a long recording fits in memory."""
 
     estimate: Estimate
     truth: Pose | None
     wall_s: float = 0.0
     cpu_s: float = 0.0
+    number: int = 0
+    """Its place among the queries, from 1."""
 
 
 def answer(locate: Locate, queries: Iterable[Query]) -> Iterator[Outcome]:
@@ -40,7 +42,7 @@ def answer(locate: Locate, queries: Iterable[Query]) -> Iterator[Outcome]:
             estimate = locate(readable)
         wall_s, cpu_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
         estimate = replace(estimate, stamp_s=observation.stamp_s, point_probabilities=None)
-        yield Outcome(estimate, truth, wall_s, cpu_s)
+        yield Outcome(estimate, truth, wall_s, cpu_s, number)
 
 
 def _without_unreadable_images(observation: Observation, number: int) -> Observation:

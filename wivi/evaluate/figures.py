@@ -1,0 +1,86 @@
+"""The report's figures."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from wivi.evaluate.plots import draw_floor, plot_cdf
+from wivi.evaluate.scores import WRONG_M, Scores
+from wivi.geometry.floor import FloorMap
+from wivi.locate.estimate import Status
+
+_MARKERS = {Status.OK: "o", Status.AMBIGUOUS: "^", Status.LOST: "X"}
+_SCALE_M = (0.01, 0.03, 0.1, 0.3, 1, 3, 10)
+
+
+def map_figure(
+    scores: Scores, floor: FloorMap | None, points: np.ndarray, worst: list[int]
+) -> Figure:
+    """Each true position, coloured by its error and joined to its answer. `worst` are numbered."""
+    figure, axes = _figure(10, 5.5)
+    draw_floor(axes, floor)
+    axes.plot(*points[:, :2].T, "+", color="0.6", markersize=4, zorder=1, label="surveyed")
+    pairs = [(outcome.truth, outcome.estimate.pose) for outcome in scores.outcomes]
+    truths = np.array([truth.xy for truth, _ in pairs if truth])
+    misses = [(truth.xy, pose.xy) for truth, pose in pairs if truth and pose]
+    axes.add_collection(LineCollection(misses, colors="crimson", linewidths=0.7, alpha=0.6))
+    scale = LogNorm(_SCALE_M[0], _SCALE_M[-1], clip=True)
+    for status, marker in _MARKERS.items():
+        having = scores.having(status)
+        errors_m = scores.errors_m[having].clip(_SCALE_M[0])
+        dots = axes.scatter(*truths[having].T, 30, errors_m, marker, "viridis", scale, zorder=3)
+        axes.plot([], [], marker, color="0.3", label=f"{status.value} ({having.sum()})")
+    for rank, index in enumerate(worst, 1):
+        axes.annotate(str(rank), truths[index], (4, 4), textcoords="offset points", weight="bold")
+    axes.set_adjustable("datalim")
+    figure.colorbar(dots, ax=axes, label="Position error (m)", ticks=_SCALE_M, format="%g")
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    return figure
+
+
+def cdf_figure(scores: Scores) -> Figure:
+    figure, axes = _figure(5, 3.6)
+    curves = {"all queries": scores.errors_m}
+    if 0 < scores.share(Status.OK) < 1:
+        curves["ok only"] = scores.errors_m[scores.having(Status.OK)]
+    plot_cdf(axes, curves)
+    return figure
+
+
+def calibration_figure(scores: Scores) -> Figure:
+    """For each size of ellipse, how often it held the truth."""
+    figure, axes = _figure(5, 3.6)
+    axes.plot([0, 1], [0, 1], "--", color="0.5", label="honest")
+    if scores.share(Status.OK):
+        levels = np.linspace(0, 0.999, 101)
+        axes.plot(levels, [scores.coverage(level) or 0 for level in levels], label="ok answers")
+    axes.set(xlabel="Probability of the ellipse", ylabel="Share of truths inside")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    return figure
+
+
+def sequence_figure(scores: Scores) -> Figure:
+    """The error of each query in turn."""
+    figure, axes = _figure(10, 2.6)
+    numbers = np.array([outcome.number for outcome in scores.outcomes])
+    for status, marker in _MARKERS.items():
+        having = scores.having(status)
+        errors_m = scores.errors_m[having].clip(1e-3)
+        axes.semilogy(numbers[having], errors_m, marker, markersize=4, label=status.value)
+    axes.axhline(WRONG_M, color="crimson", linewidth=0.7)
+    axes.set(xlabel="Query", ylabel="Position error (m)")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right center", frameon=False)
+    return figure
+
+
+def _figure(width_in: float, height_in: float) -> tuple[Figure, Axes]:
+    figure = Figure((width_in, height_in), dpi=150, layout="constrained")
+    return figure, figure.subplots()

@@ -1,0 +1,48 @@
+"""`wivi evaluate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from wivi_cli.commands.locate import ModelFolder, Queries, Threads, Track
+
+
+def command(
+    model: ModelFolder,
+    queries: Queries,
+    track: Track = False,
+    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    report: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            file_okay=False,
+            help="Write report.html there, and both trajectories in TUM format.",
+        ),
+    ] = None,
+    threads: Threads = 1,
+) -> None:
+    """Score a model on queries whose true poses are known."""
+    import json
+
+    from wivi.evaluate.formats import score_rows
+    from wivi.evaluate.replay import replay
+    from wivi.evaluate.scores import score
+    from wivi.methods import load_model
+    from wivi.progress import progress
+    from wivi.recordings.inputs import open_recording
+
+    localizer, recording = load_model(model, threads), open_recording(queries)
+    if report:  # A folder that cannot be made should fail before the long part.
+        report.mkdir(parents=True, exist_ok=True)
+    outcomes = list(progress(replay(localizer, recording, track), f"Locating {queries.name}"))
+    scores = score(outcomes, localizer.points)
+    if as_json:
+        print(json.dumps(scores.to_dict(), indent=1))
+    else:
+        print("\n".join(f"{name:<16}{text}" for name, text in score_rows(scores).items()))
+    if report:
+        from wivi.evaluate.report import write_report
+
+        write_report(report, scores, localizer, recording, track)

@@ -1,0 +1,38 @@
+"""`wivi locate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that `wivi train` wrote.")]
+Queries = Annotated[Path, Argument(metavar="INPUT", help="A rosbag2 or a survey table.")]
+Track = Annotated[
+    bool, Option("--track", help="Follow the queries as one drive, with their odometry.")
+]
+Threads = Annotated[int, Option(min=1, max=256, help="How many cores a query may use.")]
+
+
+def command(
+    model: ModelFolder,
+    queries: Queries,
+    track: Track = False,
+    threads: Threads = 1,
+    tum: Annotated[
+        bool, Option("--tum", help="Print a TUM trajectory, for evo, in place of the CSV.")
+    ] = False,
+) -> None:
+    """Print a pose for each query, as CSV."""
+    from wivi.evaluate.formats import CSV_HEADER, csv_row, tum_trajectory
+    from wivi.evaluate.replay import replay
+    from wivi.methods import load_model
+    from wivi.recordings.inputs import open_recording
+
+    outcomes = replay(load_model(model, threads), open_recording(queries), track)
+    estimates = (outcome.estimate for outcome in outcomes)
+    if tum:
+        print(tum_trajectory((estimate.stamp_s, estimate.pose) for estimate in estimates), end="")
+        return
+    print(CSV_HEADER)
+    for estimate in estimates:
+        print(csv_row(estimate), flush=True)
