@@ -1,0 +1,1 @@
+"""The nodes of LRF-WiVi: the CSI driver and the fusion localizer."""

@@ -1,0 +1,9 @@
+# What one observation said by itself, before odometry and earlier fixes were added.
+
+uint32 number                  # Counts from 1 since the node was activated; 0 before the first.
+builtin_interfaces/Time stamp  # The time of capture.
+uint8 status                   # One of the constants of Status.
+geometry_msgs/PoseWithCovariance pose  # The best guess in the map frame, if there is a hypothesis.
+uint32 hypotheses
+string[] signals               # The topics that it drew on.
+float32 latency_s              # From the capture of its newest signal until its answer.

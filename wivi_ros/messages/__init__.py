@@ -1,0 +1,1 @@
+"""From values to ROS messages. `wivi.messages` goes the other way."""

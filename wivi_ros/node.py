@@ -1,0 +1,175 @@
+"""The base of every node: a lifecycle node that starts by itself and exits cleanly."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.signals import SignalHandlerOptions
+
+from wivi.errors import WiviError
+from wivi_ros.parameters import declare_settings, parameter
+
+RCLError = rclpy_implementation.RCLError
+
+
+@dataclass(frozen=True)
+class NodeSettings:
+    autostart: bool = parameter(True, "Configure and activate without a lifecycle manager.")
+
+
+Settings = TypeVar("Settings", bound=NodeSettings)
+
+
+class WiviNode(LifecycleNode, Generic[Settings]):
+    """Subclasses override `prepare`, `start` and `stop`, which may raise WiviError."""
+
+    def __init__(self, name: str, settings_type: type[Settings], **options: Any) -> None:
+        super().__init__(name, **options)
+        self.settings: Settings = declare_settings(self, settings_type)
+        self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        """For timers that must run while simulated time stands still."""
+        self._kept: set[Any] | None = None
+        self._service_change_state.callback = _refusing(self._service_change_state.callback)
+
+    def prepare(self) -> None:
+        """On configuring: does what is slow or may fail, such as reading files."""
+
+    def start(self) -> None:
+        """On activating: creates publishers, subscriptions, timers, services and threads."""
+
+    def stop(self) -> None:
+        """On deactivating or exiting, while ROS still works: ends threads and closes files.
+
+        The publishers, subscriptions, timers, services, clients and actions made since `start`
+        began are destroyed afterwards.
+        """
+
+    def now_s(self) -> float:
+        return self.get_clock().now().nanoseconds / 1e9
+
+    def bring_up(self) -> bool:
+        """Configures and activates. Returns False, having logged the cause, if either fails."""
+        success = TransitionCallbackReturn.SUCCESS
+        return self.trigger_configure() == success and self.trigger_activate() == success
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._attempt(self.prepare)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._kept = set(self._entities())
+        result = self._attempt(self.start)
+        if result != TransitionCallbackReturn.SUCCESS:
+            self._destroy_started()
+        return result
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        if self._kept is not None:
+            self._attempt(self.stop)
+            self._destroy_started()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self.on_deactivate(state)
+
+    def destroy_node(self) -> None:
+        if self._state_machine.current_state[1] != "finalized":
+            self.trigger_shutdown()
+        super().destroy_node()
+
+    def _attempt(self, step: Callable[[], None]) -> TransitionCallbackReturn:
+        try:
+            step()
+        except (WiviError, OSError) as error:
+            self.get_logger().error(str(error))
+            return TransitionCallbackReturn.FAILURE
+        except Exception:  # rclpy would swallow it without a word.
+            logging.getLogger(__name__).exception("%s failed", step.__qualname__)
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def _entities(self) -> dict[Any, Callable[[Any], Any]]:
+        """Each entity with the function that destroys it."""
+        actions = (each for each in self.waitables if hasattr(each, "_action_type"))
+        return {
+            **dict.fromkeys(self.timers, self.destroy_timer),
+            **dict.fromkeys(self.subscriptions, self.destroy_subscription),
+            **dict.fromkeys(self.services, self.destroy_service),
+            **dict.fromkeys(self.clients, self.destroy_client),
+            **dict.fromkeys(self.publishers, self.destroy_publisher),
+            **dict.fromkeys(self.guards, self.destroy_guard_condition),
+            **dict.fromkeys(actions, lambda action: action.destroy()),
+        }
+
+    def _destroy_started(self) -> None:
+        kept, self._kept = self._kept or set(), None
+        for entity, destroy in self._entities().items():
+            if entity not in kept:
+                destroy(entity)
+
+
+def _refusing(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """rclpy raises on a transition that the state does not allow, which would end the process."""
+
+    def callback(request: Any, response: Any) -> Any:
+        try:
+            return change_state(request, response)
+        except RCLError:
+            response.success = False
+            return response
+
+    return callback
+
+
+class _RosLog(logging.Handler):
+    def __init__(self, node: WiviNode) -> None:
+        super().__init__()
+        self._log = node.get_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy ties a severity to each line of code that logs.
+        if record.levelno >= logging.ERROR:
+            self._log.error(self.format(record))
+        elif record.levelno >= logging.WARNING:
+            self._log.warning(self.format(record))
+        else:
+            self._log.info(self.format(record))
+
+
+def run(
+    make_node: Callable[[], WiviNode],
+    make_executor: Callable[[], Executor] = SingleThreadedExecutor,
+) -> None:
+    """The `main` of an executable. Ctrl-C and SIGTERM stop the node before ROS shuts down."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = make_node()
+    except (WiviError, RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+        sys.exit(f"Error: {error}")
+
+    for package in ("wivi", "wivi_ros", "lrf_wivi_ros", "jvwl_ros"):
+        logging.getLogger(package).addHandler(_RosLog(node))
+        logging.getLogger(package).setLevel(logging.INFO)
+    executor = make_executor()
+    executor.add_node(node)
+    try:
+        if node.settings.autostart and not node.bring_up():
+            sys.exit(1)
+        while not signals:
+            executor.spin_once(timeout_sec=0.2)  # Python handles signals only between waits.
+    except WiviError as error:
+        sys.exit(f"Error: {error}")
+    finally:
+        node.destroy_node()
+        executor.shutdown(timeout_sec=2.0)
+        rclpy.try_shutdown()
