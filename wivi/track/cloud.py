@@ -19,7 +19,7 @@ from wivi.track.settings import TrackSettings
 
 _PARTICLES = 4000
 _NEWCOMERS = 200
-_KIDNAPS_PER_S = 1e-4
+_KIDNAPS_PER_S = 1e-3
 _STRIDE_M = 1.0
 _WALL_PER_M = 8.0
 """The log-weight lost by driving through walls; finite, since furniture on the map moves."""

@@ -65,6 +65,11 @@ class Mixture:
         return max(self.tracks, key=lambda track: track.support, default=None)
 
     @property
+    def undisputed(self) -> bool:
+        """Whether history and the latest search both point to the leading track."""
+        return self.sure and not self.challenged and self.incumbent is self.tracks[0]
+
+    @property
     def probabilities(self) -> np.ndarray:
         weights = np.array([track.weight for track in self.tracks])
         return weights / weights.sum()

@@ -94,7 +94,7 @@ class Run:
             return belief.at(reading) if belief else None
         by_images, by_wifi = seen.at(reading), heard.at(reading)
         here = by_images.hypotheses[0]
-        objects = sum(h.probability for h in by_wifi.hypotheses if _overlap(here, h)) < 0.5
+        objects = sum(h.probability for h in by_wifi.hypotheses if _overlap(here, h)) < 0.9
         if seen.has_drifted(reading) or (objects and by_wifi.status is Status.OK):
             return by_wifi
         if objects and by_images.status is Status.OK:

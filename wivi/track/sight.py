@@ -97,7 +97,7 @@ class Sight:
         self, localizer: Localizer, observation: Observation, expected: Hypothesis
     ) -> bool:
         """A look-alike place passes the quick check, so that alone never notices a kidnapping."""
-        settled = self.mixture.sure and not (self.mixture.challenged or self.misfit)
+        settled = self.mixture.undisputed and not self.misfit
         due = abs(observation.stamp_s - self._searched_s) >= self._settings.search_period_s
         if due or not settled or localizer is not self._localizer:
             return True
