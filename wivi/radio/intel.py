@@ -6,10 +6,11 @@ three times over, so all are found at once by that signature, with or without ga
 
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from wivi.radio.decoder import ChipClock, Decoder
+from wivi.radio.decoder import Decoder
 from wivi.signals.csi import Csi
 
 CSI_CODE, FRAME_CODE = 0xBB, 0xC1
@@ -21,8 +22,8 @@ HEADER = np.dtype(
     ]
 )
 RATE_40_MHZ = 0x800
-SUBCARRIERS_20_MHZ = np.r_[-28:0:2, -1:28:2, 28].astype(np.int16)
-SUBCARRIERS_40_MHZ = np.arange(-58, 59, 4, dtype=np.int16)
+SUBCARRIERS = np.array([np.r_[-28:0:2, -1:28:2, 28], np.r_[-58:59:4]], np.int16)
+"""At 20 and at 40 MHz."""
 
 _SENDER_AT = 13
 _LONGEST_PENDING = 8192
@@ -32,24 +33,27 @@ _STREAM_GAIN = (1.0, 2.0, 10**0.45)
 _LINEAR_RSSI = np.r_[0.0, 10 ** (np.arange(1, 256) / 10)]
 
 
-def _antennas(chains: int, order: int) -> list[int]:
+def payload_size(chains: Any, streams: Any) -> Any:
+    """In bytes, for numbers or arrays."""
+    return 60 * chains * streams + 12
+
+
+def chain_antennas(chains: int, order: int) -> list[int]:
     """The antenna behind each chain. Like the tool's own scripts, ignores an impossible order."""
     antennas = [order >> 2 * chain & 3 for chain in range(chains)]
     return antennas if len(set(antennas) - {3}) == chains else list(range(chains))
 
 
 _ANTENNA_MASKS = np.array(
-    [[sum(1 << a for a in _antennas(chains, order)) for order in range(64)] for chains in range(4)]
+    [
+        [sum(1 << a for a in chain_antennas(chains, order)) for order in range(64)]
+        for chains in range(4)
+    ]
 )
 
 
 class IntelDecoder(Decoder):
     """Gives scaled CSI: the amplitude is the square root of the signal-to-noise ratio."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._pending = b""
-        self._clock = ChipClock()
 
     def feed(self, data: bytes) -> list[Csi]:
         data = self._pending + data
@@ -60,7 +64,7 @@ class IntelDecoder(Decoder):
         if not len(starts):
             return []
         senders = self._senders(log, gaps[:-1], starts)
-        stamps_s = self._clock.seconds(headers["clock_us"])
+        stamps_s = self._clock.all_seconds(headers["clock_us"])
         shapes = _ANTENNA_MASKS[headers["chains"], headers["order"] & 63] << 3
         shapes |= headers["streams"] << 1 | (headers["rate"] & RATE_40_MHZ > 0)
         windows = []
@@ -71,11 +75,6 @@ class IntelDecoder(Decoder):
             self.dropped += len(rows) - len(window)
             windows.append(window)
         return [window for window in windows if len(window)]
-
-    def finish(self) -> list[Csi]:
-        self.dropped += bool(self._pending) and self._pending[2:3] != bytes([FRAME_CODE])
-        self._pending = b""
-        return []
 
     def _senders(self, log: np.ndarray, gaps: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """(N,) addresses, from the 802.11 frame just before each record; else 0.
@@ -105,9 +104,9 @@ def find_records(log: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     starts = starts[log[starts] < 3]
     headers = _rows(log, starts, HEADER.itemsize).view(HEADER)[:, 0]
     chains, streams = headers["chains"].astype(int), headers["streams"]
-    size = 60 * chains * streams + 12
+    size = payload_size(chains, streams)
     valid = (headers["size"] == size) & (headers["length"] == size + HEADER.itemsize - 2)
-    valid &= (size > 12) & (np.maximum(chains, streams) <= 3)
+    valid &= (chains * streams > 0) & (np.maximum(chains, streams) <= 3)
     rows = np.flatnonzero(valid)
     # A record that runs into the next one has lost its end.
     limits = np.append(starts[rows[1:]], len(log))
@@ -115,16 +114,18 @@ def find_records(log: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return starts[rows], headers.take(rows)
 
 
-def unpack(log: np.ndarray, starts: np.ndarray, headers: np.ndarray) -> np.ndarray:
-    """Records of one shape to (N, antennas, streams, 30, 2) int8, real then imaginary."""
-    chains, streams, size = (int(headers[name][0]) for name in ("chains", "streams", "size"))
+def unpack(
+    log: np.ndarray, starts: np.ndarray, orders: np.ndarray, chains: int, streams: int
+) -> np.ndarray:
+    """The payloads at (N,) offsets to (N, antennas, streams, 30, 2) int8, real then imaginary."""
+    size = payload_size(chains, streams)
     raw = np.empty((len(starts), chains * streams * 60), np.uint8)
-    for rows in _groups(headers["order"]):
-        offsets, shifts = _layout(chains, streams, int(headers["order"][rows[0]]))
+    for rows in _groups(orders):
+        offsets, shifts = _layout(chains, streams, int(orders[rows[0]]))
         for first in range(0, len(rows), _PACKETS_IN_CACHE):
             some = rows[first : first + _PACKETS_IN_CACHE]
             # With a packet in each column, every step below runs along whole rows.
-            payloads = np.ascontiguousarray(_rows(log, starts[some] + HEADER.itemsize, size).T)
+            payloads = np.ascontiguousarray(_rows(log, starts[some], size).T)
             words = payloads[1:] * np.uint16(256) + payloads[:-1]
             raw[some] = (words[offsets] >> shifts).astype(np.uint8).T
     return raw.view(np.int8).reshape(-1, chains, streams, 30, 2)
@@ -135,16 +136,16 @@ def _layout(chains: int, streams: int, order: int) -> tuple[np.ndarray, np.ndarr
     """The byte and the bit at which each number starts, in the order of `unpack`."""
     subcarrier, chain, stream, part = np.ogrid[:30, :chains, :streams, :2]
     bits = 3 * (subcarrier + 1) + 16 * ((subcarrier * chains + chain) * streams + stream) + 8 * part
-    bits = bits[:, np.argsort(_antennas(chains, order))].transpose(1, 2, 0, 3).ravel()
+    bits = bits[:, np.argsort(chain_antennas(chains, order))].transpose(1, 2, 0, 3).ravel()
     return bits >> 3, (bits & 7).astype(np.uint16)[:, None]
 
 
 def _window(
     log: np.ndarray, starts: np.ndarray, headers: np.ndarray, stamps_s: np.ndarray, sender: str
 ) -> Csi:
-    raw = unpack(log, starts, headers)
-    packets, chains, streams = raw.shape[:3]
-    parts = raw.reshape(packets, -1).astype(np.float32)
+    chains, streams = int(headers["chains"][0]), int(headers["streams"][0])
+    raw = unpack(log, starts + HEADER.itemsize, headers["order"], chains, streams)
+    parts = raw.reshape(len(raw), -1).astype(np.float32)
     raw_power = np.einsum("ij,ij->i", parts, parts).astype(float) / 30
     rssi = _LINEAR_RSSI[headers["rssi"]].sum(axis=1)
     power_dbm = 10 * np.log10(np.where(rssi > 0, rssi, np.nan)) - 44 - headers["agc"]
@@ -155,10 +156,10 @@ def _window(
     parts *= scale.astype(np.float32)[:, None]
     window = Csi(
         parts.view(np.complex64).reshape(raw.shape[:-1]),
-        SUBCARRIERS_40_MHZ if headers["rate"][0] & RATE_40_MHZ else SUBCARRIERS_20_MHZ,
+        SUBCARRIERS[1 if headers["rate"][0] & RATE_40_MHZ else 0],
         stamps_s,
         power_dbm.astype(np.float32),
-        tuple(sorted(_antennas(chains, int(headers["order"][0])))),
+        tuple(sorted(chain_antennas(chains, int(headers["order"][0])))),
         sender,
     )
     return window if raw_power.all() else window[raw_power > 0]

@@ -23,6 +23,7 @@ def csi_message(csi: Csi, frame_id: str = "", format: str = "") -> msg.Csi:
         streams=csi.values.shape[2],
         subcarriers=array("h", csi.subcarriers.tolist()),
         spacing_hz=float(csi.spacing_hz),
+        frequency_mhz=float(csi.frequency_mhz),
         delays_s=array("f", (csi.stamps_s - csi.stamps_s[0]).tolist()),
         power_dbm=array("f", csi.power_dbm.tolist()),
         values=array("f", np.asarray(csi.values, np.complex64).tobytes()),

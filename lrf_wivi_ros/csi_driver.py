@@ -1,0 +1,157 @@
+"""Publishes a WiFi chip's CSI on `wifi/csi`."""
+
+import logging
+import re
+import threading
+import time
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from wivi_localization import msg
+
+from wivi.errors import WiviError
+from wivi.radio.capture import DECODERS
+from wivi.radio.feed import BURST_S, Replay
+from wivi.radio.opening import LIKELY_CAUSES, SOURCES, open_feed
+from wivi.radio.reading import ADDRESS
+from wivi.signals.csi import Csi
+from wivi_ros.messages.wifi import csi_message
+from wivi_ros.node import NodeSettings, WiviNode, run
+from wivi_ros.parameters import parameter
+
+log = logging.getLogger(__name__)
+
+_DISCOVERY_S = 0.5
+"""A subscriber may learn of the publisher a little after the publisher learns of it."""
+
+
+@dataclass(frozen=True)
+class DriverSettings(NodeSettings):
+    source: str = parameter("netlink", f"Where the CSI comes from: {SOURCES}.")
+    format: str = parameter(
+        "auto",
+        "By default a capture's own, esp32 on a serial port, else intel.",
+        choices=("auto", *DECODERS),
+    )
+    senders: tuple[str, ...] = parameter((), "MAC addresses to keep; by default, all.")
+    receiver: str = parameter("", "A name that tells this receiver from others.")
+    frame_id: str = parameter("base_link", "The frame of the antennas.")
+    baud: int = parameter(921_600, "Of a serial port.", 300, 12_000_000)
+    command: str = parameter(
+        "feitcsi --mode measure --frequency 2412 --channel-width 20 --format HT",
+        "The command line that FeitCSI is told to run.",
+    )
+    loop: bool = parameter(False, "Replay a capture for ever.")
+    silence_s: float = parameter(5.0, "Warn after this long without a packet.", 0.1, 3600.0)
+
+
+class CsiDriver(WiviNode[DriverSettings]):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("csi_driver", DriverSettings, **options)
+
+    def prepare(self) -> None:
+        settings = self.settings
+        self._senders = {sender.lower().replace("-", ":") for sender in settings.senders}
+        for sender in self._senders:
+            if not re.fullmatch(ADDRESS, sender):
+                raise WiviError(
+                    f"'{sender}' in `senders` is not an address like 00:16:ea:12:34:56."
+                )
+        self._feed = open_feed(
+            settings.source,
+            settings.format,
+            baud=settings.baud,
+            command=settings.command,
+            loop=settings.loop,
+        )
+
+    def start(self) -> None:
+        self._publisher = self.create_publisher(msg.Csi, "wifi/csi", 100)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._counts = Counter(published=0, filtered=0)
+        self._other_sender: str | None = None
+        self._complaint = ""
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._read, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+        log.info(", ".join(f"{count} {name}" for name, count in self._totals().items()) + ".")
+
+    def _read(self) -> None:
+        if isinstance(self._feed, Replay):
+            log.info("Replaying %s once wifi/csi has a subscriber.", self.settings.source)
+            while not (self._publisher.get_subscription_count() or self._stopping.wait(BURST_S)):
+                pass
+            self._stopping.wait(_DISCOVERY_S)
+        self._published_s = reported_s = time.monotonic()
+        self._bytes_then = self._feed.bytes_read
+        with closing(self._feed.bursts()) as bursts:
+            for burst in bursts:
+                if self._stopping.is_set():
+                    return
+                for csi in burst:
+                    self._publish(csi)
+                if time.monotonic() - reported_s >= min(1.0, self.settings.silence_s):
+                    reported_s = time.monotonic()
+                    self._report()
+        log.info("The capture has ended.")
+
+    def _publish(self, csi: Csi) -> None:
+        if self._senders and csi.sender not in self._senders:
+            self._counts["filtered"] += len(csi)
+            self._other_sender = csi.sender
+            return
+        stamps_s = csi.stamps_s + (self.now_s() - time.monotonic())
+        csi = replace(csi, stamps_s=stamps_s, receiver=self.settings.receiver)
+        self._publisher.publish(csi_message(csi, self.settings.frame_id, self._feed.format))
+        self._counts["published"] += len(csi)
+        self._published_s, self._bytes_then = time.monotonic(), self._feed.bytes_read
+        self._other_sender = None
+
+    def _report(self) -> None:
+        silent = time.monotonic() - self._published_s > self.settings.silence_s
+        complaint = self._why_silent() if silent else ""
+        if complaint and not self._complaint:
+            log.warning("No CSI from %s. %s", self.settings.source, complaint)
+        self._complaint = complaint
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.WARN if complaint else DiagnosticStatus.OK,
+            name=f"{self.get_fully_qualified_name()}: CSI",
+            message=complaint or "Receiving.",
+            hardware_id=self.settings.source,
+            values=[KeyValue(key=name, value=str(count)) for name, count in self._totals().items()],
+        )
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+    def _totals(self) -> dict[str, int]:
+        return {**self._counts, "dropped": self._feed.dropped}
+
+    def _why_silent(self) -> str:
+        feed = self._feed
+        if self._other_sender:
+            return f"Packets come from {self._other_sender}, which `senders` does not list."
+        if self._other_sender == "":
+            return "The packets name no sender: clear `senders`, or load with connector_log=0x5."
+        if isinstance(feed, Replay):
+            return "The capture has a gap."
+        if feed.bytes_read > self._bytes_then:
+            return (
+                f"Bytes arrive, but no {feed.format} packets. Check `format`. "
+                f"Other likely causes: {LIKELY_CAUSES[feed.format]}."
+            )
+        if "permi" in feed.problem.lower():
+            return f"{feed.problem}. Netlink needs CAP_NET_ADMIN; a serial port, the group dialout."
+        problem = f"{feed.problem}. " if feed.problem else ""
+        return f"{problem}Likely causes: {LIKELY_CAUSES[feed.format]}."
+
+
+def main() -> None:
+    run(CsiDriver)
