@@ -48,7 +48,7 @@ class Scripted(Localizer):
         if not observation.frames:
             x, y = self.random.normal(truth.xy, 1.0)
             return Estimate(Status.OK, (Hypothesis(Pose(x, y, math.nan), COARSE),))
-        if not self.recognises or not observation.frames[0].image.any():
+        if not self.recognises or observation.frames[0].image.max() < 9:
             return Estimate(Status.LOST, (Hypothesis(Pose(0, 0, math.nan), 25 * COARSE),))
         pose = truth @ Pose(*self.random.normal(0, np.sqrt(SHARP.diagonal())))
         fits = [(self.belief, pose), (1 - self.belief, twin(pose))][: 1 + self.has_twins]
@@ -108,7 +108,8 @@ class Robot:
         return Scan(dict(zip("abcd", heard, strict=True)), self.stamp_s)
 
     def observe(self, image=TEXTURE, wifi=False):
-        frames = [] if image is None else [Frame("front", image, self.stamp_s)]
+        grain = self.random.integers(0, 3, TEXTURE.shape, np.uint8)
+        frames = [] if image is None else [Frame("front", image ^ grain, self.stamp_s)]
         return Observation(frames, (), [self.scan()] if wifi else [], self.stamp_s)
 
     def drive(self, rows, step_m=0.4, period_s=0.8, **signals):

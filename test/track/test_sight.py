@@ -130,3 +130,15 @@ def test_dead_reckoning_is_honest_and_ends_as_lost(robot, image):
     assert results[-1].estimate.status is Status.LOST
     assert "drifted" in results[-1].estimate.reason
     assert robot.drive(1)[0].ok
+
+
+def test_a_frozen_camera_does_not_hold_the_pose_back(robot):
+    robot.drive(5)
+    frozen, there = robot.observe(), robot.pose
+    robot.tracker.update(frozen)
+    for _ in range(20):
+        robot.move(0.05, 0.1)
+        robot.localizer.truths[robot.stamp_s] = there
+        frames = [replace(frozen.frames[0], stamp_s=robot.stamp_s)]
+        estimate = robot.tracker.update(replace(frozen, frames=frames, stamp_s=robot.stamp_s))
+    assert estimate.pose.distance_to(robot.pose) < 0.1

@@ -3,10 +3,14 @@
 import math
 from collections import deque
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import replace
+
+import numpy as np
 
 from wivi.geometry.pose import Pose
 from wivi.signals.csi import Csi
+from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.signals.scan import Scan
 
@@ -56,3 +60,30 @@ def _key(signal: Scan | Csi) -> Hashable:
     # access points, though, two real scans are often the same.
     readings = frozenset(signal.rssi_dbm.items())
     return readings if len(readings) > 3 else (readings, signal.stamp_s)
+
+
+class FrozenCameras:
+    """A driver that hangs can go on publishing its last image under new stamps."""
+
+    def __init__(self) -> None:
+        self._first_seen: dict[str, tuple[bytes | np.ndarray, Pose]] = {}
+
+    def remove_from(self, observation: Observation, odometry: Pose) -> Observation:
+        """Leaves out each image that has stayed the same while the robot moved."""
+        live = [frame for frame in observation.frames if not self._is_frozen(frame, odometry)]
+        return replace(observation, frames=tuple(live))
+
+    def _is_frozen(self, frame: Frame, odometry: Pose) -> bool:
+        here = odometry @ frame.offset
+        first, there = self._first_seen.get(frame.camera, (None, here))
+        if first is None or not _same_image(first, frame.image):
+            # A copy, because a capture loop may fill the same array again.
+            self._first_seen[frame.camera] = copy(frame.image), here
+            return False
+        return here.distance_to(there) > 0.02 or abs(here.turn_to(there)) > 0.01
+
+
+def _same_image(first: bytes | np.ndarray, second: bytes | np.ndarray) -> bool:
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return np.array_equal(first[::8], second[::8])
+    return isinstance(first, bytes) and isinstance(second, bytes) and first == second

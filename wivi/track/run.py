@@ -10,6 +10,7 @@ from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
 from wivi.track.belief import Belief
 from wivi.track.hearing import Hearing
+from wivi.track.novelty import FrozenCameras
 from wivi.track.odometry import Odometry, Reading
 from wivi.track.settings import TrackSettings
 from wivi.track.sight import Sight
@@ -27,6 +28,7 @@ class Run:
         self.last_fix: Estimate | None = None
         self._settings = settings
         self._sight = Sight(settings)
+        self._frozen = FrozenCameras()
         self._hearing: Hearing | None = None
         self._beliefs: tuple[Belief | None, Belief | None] = None, None
         """By images and by WiFi."""
@@ -38,6 +40,8 @@ class Run:
         signals = (*observation.frames, *observation.csi, *observation.scans)
         if all(signal.offset == IDENTITY for signal in signals):  # Those from a bag come aligned.
             observation = observation.aligned(self.odometry.pose_at)
+        if reading:
+            observation = self._frozen.remove_from(observation, reading.pose)
 
         if reading and observation.frames:
             fix = self._sight.look(localizer, observation, reading, self._hint(reading))
