@@ -1,0 +1,1 @@
+"""LRF-WiVi as published: low-rank fusion of CSI and unordered views."""

@@ -1,0 +1,65 @@
+"""The signals that a published network is built around. Its layers fix them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from wivi.model.manifest import CsiLink
+from wivi.papers.lrf_wivi.csi_map import packets_of
+from wivi.signals.observation import Observation
+from wivi.survey.sample import Survey
+
+Source = TypeVar("Source", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Signals:
+    cameras: tuple[str, ...] = ()
+    links: tuple[CsiLink, ...] = ()
+    access_points: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, survey: Survey) -> Signals:
+        """Leaves out cameras and links that were seldom there, such as a passer-by's phone."""
+        from wivi.train.training import describe
+
+        seen = describe(survey)
+        cameras: Counter[str] = Counter()
+        links: Counter[tuple[str, str]] = Counter()
+        for sample in survey.samples:
+            cameras.update(frame.camera for frame in sample.observation.frames)
+            links.update({window.link for window in sample.observation.csi})
+        return cls(
+            tuple(sorted(_regular(cameras))),
+            tuple(
+                link for link in seen.csi_links if (link.sender, link.receiver) in _regular(links)
+            ),
+            seen.access_points,
+        )
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Signals:
+        """Reverses `dataclasses.asdict` after a trip through JSON."""
+        links = tuple(CsiLink(**link) for link in fields["links"])
+        return cls(tuple(fields["cameras"]), links, tuple(fields["access_points"]))
+
+    def missing(self, observation: Observation) -> list[str]:
+        """A phrase for each camera and CSI link that the observation lacks."""
+        came = {frame.camera for frame in observation.frames}
+        images = [f"an image from camera '{name}'" for name in self.cameras if name not in came]
+        silent = [link for link in self.links if packets_of(link, observation.csi) is None]
+        return images + [_link_phrase(link) for link in silent]
+
+
+def _regular(samples: Counter[Source]) -> set[Source]:
+    return {source for source, count in samples.items() if 2 * count >= max(samples.values())}
+
+
+def _link_phrase(link: CsiLink) -> str:
+    sender = f" from {link.sender}" if link.sender else ""
+    receiver = f" at {link.receiver}" if link.receiver else ""
+    shape = f"{link.antennas} x {link.streams} x {link.subcarriers}"
+    return f"CSI{sender}{receiver} of {shape} antennas, streams and subcarriers"
