@@ -191,9 +191,9 @@ class TransformBuffer:
 
 
 def _correction(chain: list[_Link]) -> _Link | None:
-    """The top moving link, if it corrects another below it or is dated ahead: map→odom."""
+    """The top moving link, if it corrects another below it: map→odom."""
     moving = [link for link in chain if not link.static]
-    return moving[-1] if moving and (len(moving) > 1 or moving[-1].lead_s > 0.25) else None
+    return moving[-1] if len(moving) > 1 else None
 
 
 def _compose(chain: list[_Link], stamp_s: float | None) -> np.ndarray | None:

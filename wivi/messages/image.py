@@ -68,12 +68,6 @@ def pixels_from_message(message: Any) -> np.ndarray:
     return pixels if conversion is None else _convert(pixels, conversion)
 
 
-def is_depth(message: Any) -> bool:
-    """Whether an image, raw or compressed, has the encoding of a depth camera's."""
-    kind = message.encoding if hasattr(message, "encoding") else message.format
-    return kind.startswith(("16UC1", "32FC1")) or "compressedDepth" in kind
-
-
 def _layout(encoding: str) -> tuple[np.dtype, int, int | None]:
     if encoding in _ENCODINGS:
         return _ENCODINGS[encoding]

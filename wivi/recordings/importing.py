@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
 from wivi.recordings.recording import Recording
 from wivi.survey.database import SurveyDatabase
@@ -25,10 +26,12 @@ class Imported:
 
 
 def import_recordings(
-    database: str | PathLike[str], inputs: Iterable[str | PathLike[str] | Recording]
+    database: str | PathLike[str],
+    inputs: Iterable[str | PathLike[str]],
+    options: BagOptions | None = None,
 ) -> list[Imported]:
     """Adds each recording as one survey, making the database if need be. All are added, or none."""
-    recordings = [item if isinstance(item, Recording) else open_recording(item) for item in inputs]
+    recordings = [open_recording(item, options) for item in inputs]
     path = Path(database).expanduser()
     existed = path.exists()
     try:

@@ -5,16 +5,21 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from wivi.errors import WiviError
 from wivi.geometry.floor import FloorMap
 from wivi.geometry.pose import Pose
+from wivi.recordings.map_file import read_map
+from wivi.recordings.rig import fit_calibration
 from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.survey.sample import Sample
 
 log = logging.getLogger(__name__)
+
+BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 
 
 class Recording(ABC):
@@ -28,10 +33,11 @@ class Recording(ABC):
         self.dropped: Counter[str] = Counter()
         """How many things the last reading left out, by what they were and why."""
 
-    @property
-    @abstractmethod
+    @cached_property
     def floor(self) -> FloorMap | None:
         """The map that the poses are in."""
+        path = self._beside("map")
+        return read_map(path) if path else None
 
     @abstractmethod
     def queries(self) -> Iterator[tuple[Observation, Pose | None]]:
@@ -40,6 +46,14 @@ class Recording(ABC):
     @abstractmethod
     def samples(self) -> Iterator[Sample]:
         """The labelled observations that are worth keeping, in order of capture."""
+
+    def _beside(self, stem: str) -> Path | None:
+        """rig.yaml or map.yaml, in the folder that holds the recording's files."""
+        paths = sorted((self.path if self.path.is_dir() else self.path.parent).glob("*.[yY]*"))
+        return next((p for p in paths if p.name.lower() in (f"{stem}.yaml", f"{stem}.yml")), None)
+
+    def _reasons(self) -> str:
+        return ", ".join(f"{count} {what}" for what, count in self.dropped.items())
 
     def _drop(self, what: str, example: object = None) -> None:
         """Counts something left out, and shows the first example of each kind."""
@@ -54,13 +68,7 @@ class Recording(ABC):
         except WiviError:
             self._drop("unreadable images", where)
             return None
-        if frame.calibration is None or frame.calibration.size == (width, height):
-            return frame
-        full_width, full_height = frame.calibration.size
-        if abs(width * full_height / (height * full_width) - 1) > 0.01:
-            raise WiviError(
-                f"{self.path}: an image ({where}) is {width} x {height}, but camera "
-                f"'{frame.camera}' was calibrated at {full_width} x {full_height}, which is another "
-                "shape. Give the right calibration in a rig.yaml beside the recording."
-            )
-        return replace(frame, calibration=frame.calibration.resized((width, height)))
+        try:
+            return replace(frame, calibration=fit_calibration(frame.calibration, (width, height)))
+        except WiviError as error:
+            raise WiviError(f"{self.path}: camera '{frame.camera}' ({where}): {error}") from error

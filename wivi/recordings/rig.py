@@ -17,6 +17,20 @@ def read_rig(path: Path) -> dict[str, Camera]:
     return {name: _camera(entry, f"{path}, camera '{name}'") for name, entry in cameras.items()}
 
 
+def fit_calibration(camera: Camera | None, size: tuple[int, int]) -> Camera | None:
+    """The calibration for images of this size. They may have been scaled, but not cropped."""
+    if camera is None or camera.size == size:
+        return camera
+    if abs(size[0] * camera.size[1] / (size[1] * camera.size[0]) - 1) > 0.01:
+        raise WiviError(
+            "its images are {} x {}, but it was calibrated at {} x {}, another shape. ".format(
+                *size, *camera.size
+            )
+            + "Correct its camera_info, or a rig.yaml among the recording's files."
+        )
+    return camera.resized(size)
+
+
 def _camera(entry: object, where: str) -> Camera:
     fields = mapping(entry, where)
     if unknown := [key for key in fields if key not in _KEYS]:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from wivi.errors import WiviError
-from wivi.geometry.floor import FloorMap
 from wivi.geometry.pose import Pose
 from wivi.progress import progress
-from wivi.recordings.map_file import read_map
+from wivi.radio.capture import read_capture
 from wivi.recordings.recording import Recording, log
 from wivi.recordings.rig import read_rig
 from wivi.recordings.table_rows import Row, read_rows
@@ -36,11 +34,6 @@ class Table(Recording):
         if rig and (missing := cameras - self._rig.keys()):
             log.warning("%s has no calibration for %s.", rig, ", ".join(sorted(missing)))
 
-    @cached_property
-    def floor(self) -> FloorMap | None:
-        path = self._beside("map")
-        return read_map(path) if path else None
-
     def queries(self) -> Iterator[tuple[Observation, Pose | None]]:
         self.dropped.clear()
         for index, row in enumerate(self._rows):
@@ -59,12 +52,7 @@ class Table(Recording):
             else:
                 self._drop("rows with no signal")
         if not kept:
-            reasons = ", ".join(f"{count} {what}" for what, count in self.dropped.items())
-            raise WiviError(f"{self.path} has no usable row: it has {reasons}.")
-
-    def _beside(self, stem: str) -> Path | None:
-        paths = sorted(self.path.parent.glob("*.[yY]*[lL]"), reverse=True)
-        return next((p for p in paths if p.name.lower() in (f"{stem}.yaml", f"{stem}.yml")), None)
+            raise WiviError(f"{self.path} has no usable row: it has {self._reasons()}.")
 
     def _observation(self, index: int, row: Row, strict: bool) -> Observation:
         """A survey is `strict`: it needs every file. A query goes on without the missing ones."""
@@ -96,8 +84,6 @@ class Table(Recording):
             return None
 
     def _csi(self, path: Path, stamp_s: float) -> tuple[Csi, ...]:
-        from wivi.radio.capture import read_capture
-
         try:
             windows = read_capture(path).windows
         except WiviError as error:

@@ -132,11 +132,14 @@ class SurveyDatabase:
         self._file.for_each("UPDATE samples SET state = ? WHERE id = ?", rows)
 
     def prune(self, labels: Sequence[Label]) -> None:
-        """Deletes samples for good, and with its last sample, a survey and its map."""
+        """Deletes samples for good, and with a survey's last one, its map.
+
+        The survey stays listed, because models remember `Sample.visit`.
+        """
         with self.transaction():
             self._file.for_each("DELETE FROM samples WHERE id = ?", [(one.id,) for one in labels])
             self._file.for_each(
-                "DELETE FROM visits WHERE id = ? AND id NOT IN (SELECT visit FROM samples)",
+                "DELETE FROM floors WHERE visit = ? AND visit NOT IN (SELECT visit FROM samples)",
                 list({(one.visit_id,) for one in labels}),
             )
         self._file.shrink()

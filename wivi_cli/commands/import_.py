@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
+
+from wivi_cli.bag_options import BaseFrame, MapFrame, Namespace, PoseTopic
 
 
 def command(
@@ -14,9 +16,26 @@ def command(
         list[Path],
         Argument(metavar="INPUT...", help="A rosbag2 (folder, .mcap, .db3) or a survey table."),
     ],
+    distance: Annotated[
+        float | None, Option(min=0, help="Metres between a bag's samples; 0 keeps every moment.")
+    ] = None,
+    turn: Annotated[
+        float | None, Option(min=0, help="A turn of this many radians also earns a sample.")
+    ] = None,
+    namespace: Namespace = None,
+    pose_topic: PoseTopic = None,
+    map_frame: MapFrame = None,
+    base_frame: BaseFrame = None,
 ) -> None:
-    """Add recordings to a survey database."""
+    """Add recordings to a survey database: all of them, or none."""
+    from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.importing import import_recordings
+    from wivi.survey.thinning import Thinning
 
-    for result in import_recordings(database, inputs):
+    thinning = Thinning(
+        Thinning.distance_m if distance is None else distance,
+        Thinning.turn_rad if turn is None else turn,
+    )
+    options = BagOptions(namespace, pose_topic, map_frame, base_frame, thinning)
+    for result in import_recordings(database, inputs, options):
         print(result)

@@ -1,0 +1,187 @@
+"""A bag as a recording.
+
+It is read twice. The first pass gathers the transforms, calibrations and stamps. The second streams
+the signals, and decodes only those that are kept.
+"""
+
+import heapq
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from wivi.errors import WiviError
+from wivi.geometry.floor import FloorMap
+from wivi.geometry.pose import Pose
+from wivi.geometry.transforms import CLOCK_RESET_S
+from wivi.progress import progress
+from wivi.recordings.bags.moments import Moments
+from wivi.recordings.bags.options import BagOptions
+from wivi.recordings.bags.records import Record
+from wivi.recordings.bags.robot import MAX_DELAY_S, Robot
+from wivi.recordings.bags.storage import bag_files, read_bag
+from wivi.recordings.bags.traffic import Traffic
+from wivi.recordings.recording import BAG_SUFFIXES, Recording, log
+from wivi.recordings.rig import read_rig
+from wivi.signals.csi import Csi
+from wivi.signals.frame import Frame
+from wivi.signals.observation import Observation
+from wivi.signals.recent import RecentSignals
+from wivi.signals.scan import Scan
+from wivi.survey.sample import Sample
+
+Value = TypeVar("Value")
+
+
+class Bag(Recording):
+    def __init__(self, path: Path, options: BagOptions | None = None) -> None:
+        super().__init__(path)
+        self._options = options or BagOptions()
+        self._files = bag_files(path, BAG_SUFFIXES)
+        self.traffic = Traffic()
+        for item in read_bag(self._files):
+            self.traffic.add(item)
+        rig = self._beside("rig")
+        try:
+            self.robot = Robot(self.traffic, self._options, read_rig(rig) if rig else None)
+        except WiviError as error:
+            raise WiviError(f"{path}: {error}") from error
+
+    @cached_property
+    def floor(self) -> FloorMap | None:
+        try:
+            return self.robot.floor() or super().floor
+        except WiviError as error:
+            log.warning("%s: leaving out the map. %s", self.path, error)
+            return None
+
+    def queries(self) -> Iterator[tuple[Observation, Pose | None]]:
+        self._begin(labels=False)
+        recent, motion = RecentSignals(), self.robot.motion
+        for now_s, received_s in self._moments(recent, self._records()):
+            observation, odometry = recent.observation(now_s), motion.in_odom(received_s)
+            stamp_s = observation.stamp_s
+            observation = replace(observation.aligned(odometry), odometry=odometry(stamp_s))
+            yield observation, motion.in_map(received_s)(stamp_s)
+
+    def samples(self) -> Iterator[Sample]:
+        self._begin(labels=True)
+        recent, motion, kept = RecentSignals(), self.robot.motion, 0
+        thinning = replace(self._options.thinning)
+        total = sum(stream.count for stream in self.robot.signals)
+        records = iter(progress(self._records(), f"Reading {self.path.name}", total))
+        for now_s, received_s in self._moments(recent, records):
+            in_map = motion.in_map(received_s)
+            if (pose := in_map(now_s)) is None:
+                self._drop("moments with no pose in the map at their time")
+            elif not thinning.keeps(pose, now_s):
+                self._drop(
+                    f"moments within {thinning.distance_m:g} m and {thinning.turn_rad:g} rad "
+                    "of the sample before"
+                )
+            else:
+                seen = recent.observation(now_s, consume=True)
+                # A signal whose own pose is unknown would be given a wrong label.
+                observation = Observation(
+                    frames=[frame for frame in self._storable(seen) if in_map(frame.stamp_s)],
+                    csi=[window for window in seen.csi if in_map(window.stamp_s)],
+                    scans=[scan for scan in seen.scans if in_map(scan.stamp_s)],
+                    stamp_s=now_s,
+                    odometry=motion.in_odom(received_s)(now_s),
+                )
+                if observation:
+                    kept += 1
+                    yield Sample(observation.aligned(in_map), pose)
+                else:
+                    self._drop("moments with no usable signal")
+        if not kept:
+            raise WiviError(f"{self.path} gives no sample: it has {self._reasons()}.")
+
+    def _begin(self, labels: bool) -> None:
+        """Says what will be used and what is amiss, or why the bag is of no use."""
+        self.dropped.clear()
+        robot = self.robot
+        for damage in self.traffic.damage:
+            log.warning("%s: %s.", self.path, damage)
+        if lacks := robot.lacks(labels):
+            raise WiviError(
+                f"{self.path} has {len(self.traffic)} messages, but for a "
+                f"{'survey' if labels else 'query'} it lacks {'; and '.join(lacks)}. "
+                "`wivi doctor` lists its topics, and record.launch.xml records the right ones."
+            )
+        topics = ", ".join(stream.name for stream in robot.signals)
+        poses = robot.motion.label_source or "nowhere"
+        log.info(
+            "%s: %d messages. Using %s, with poses from %s.",
+            self.path,
+            len(self.traffic),
+            topics,
+            poses,
+        )
+        for camera, reason in robot.uncalibrated.items() if labels else ():
+            log.warning(
+                "Camera '%s' will have no calibration, which costs accuracy. %s", camera, reason
+            )
+        for stream in robot.signals:
+            if np.diff(stream.arrivals.received_s).min(initial=0) < -CLOCK_RESET_S:
+                raise WiviError(
+                    f"{self.path}: the recorder's clock jumps back, so this is several runs in "
+                    "one. Record each as a bag of its own, or without --use-sim-time."
+                )
+            if (skew_s := robot.skews_s[stream.name]) is None or abs(skew_s) > MAX_DELAY_S:
+                fault = "zero" if skew_s is None else f"{skew_s:+.1f} s off"
+                log.warning("The stamps on %s are %s; going by arrival.", stream.name, fault)
+
+    def _records(self) -> Iterator[Record]:
+        names = [stream.name for stream in self.robot.signals]
+        passes = (
+            (item for item in read_bag(self._files, group) if isinstance(item, Record))
+            for group in ([set(names)] if self.traffic.in_order else [{name} for name in names])
+        )
+        return heapq.merge(*passes, key=lambda record: record.received_s)
+
+    def _moments(
+        self, recent: RecentSignals, records: Iterator[Record]
+    ) -> Iterator[tuple[float, float]]:
+        """Fills `recent`, and pauses at each moment to give its stamp and its time of arrival."""
+        robot, received_s = self.robot, 0.0
+        moments = Moments(robot.frame_period_s())
+        for record in records:
+            name = record.topic.name
+            if (stamp_s := robot.captured_s(record)) is None:
+                self._drop(f"messages stamped over {MAX_DELAY_S:g} s from their arrival", name)
+                continue
+            if camera := robot.camera_on.get(name):
+                ended_s = moments.add(name, stamp_s, True, stamp_s)
+                load = partial(self._read, robot.frame, record, stamp_s)
+                store = partial(recent.add_frame, camera, stamp_s, load)
+            elif isinstance(signal := self._read(robot.signal, record, stamp_s), Csi):
+                ended_s = moments.add("", stamp_s, False, float(signal.stamps_s[-1]))
+                store = partial(recent.add_csi, signal)
+            elif isinstance(signal, Scan) and signal.rssi_dbm:
+                ended_s = moments.add(name, stamp_s, False, signal.stamp_s)
+                store = partial(recent.add_scan, signal)
+            else:
+                continue
+            if ended_s is not None:
+                yield ended_s, received_s
+            store()
+            received_s = record.received_s
+        if (ended_s := moments.close()) is not None:
+            yield ended_s, received_s
+
+    def _read(
+        self, convert: Callable[[Record, float], Value], record: Record, stamp_s: float
+    ) -> Value | None:
+        try:
+            return convert(record, stamp_s)
+        except WiviError as error:
+            self._drop(f"unreadable messages on {record.topic.name}", error)
+            return None
+
+    def _storable(self, observation: Observation) -> Iterator[Frame]:
+        topics = self.robot.cameras
+        return filter(None, (self._checked(f, topics[f.camera].name) for f in observation.frames))

@@ -1,0 +1,16 @@
+"""What a user may say about a bag that does not explain itself."""
+
+from dataclasses import dataclass, field
+
+from wivi.survey.thinning import Thinning
+
+
+@dataclass(frozen=True)
+class BagOptions:
+    """Whatever is None is found in the bag."""
+
+    namespace: str | None = None
+    pose_topic: str | None = None
+    map_frame: str | None = None
+    base_frame: str | None = None
+    thinning: Thinning = field(default_factory=Thinning)

@@ -1,0 +1,1 @@
+../../../msg/WifiScan.msg

@@ -1,0 +1,84 @@
+"""A survey database or a model, in a few lines for people."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from pathlib import Path
+
+import numpy as np
+
+from wivi.geometry.floor import FloorMap
+from wivi.model.folder import Model
+from wivi.model.manifest import CsiLink, Manifest
+from wivi.refresh.report import health_lines
+from wivi.survey.database import SurveyDatabase
+from wivi.survey.records import State
+from wivi.train.training import describe
+
+
+def database_lines(database: SurveyDatabase) -> Iterator[str]:
+    """Reads every active sample, and so finds any damage that training would meet."""
+    survey, labels = database.survey(), database.labels()
+    yield f"Survey database {database.path}, {database.path.stat().st_size / 1e6:.1f} MB"
+    yield f"Samples: {_states(Counter(label.state for label in labels))}"
+    if survey.samples:
+        manifest = describe(survey)
+        yield _extent(survey.poses[:, :2], manifest.has_heading)
+        yield from _signals(manifest)
+    yield _floor(survey.floor)
+    states: dict[int, Counter[State]] = defaultdict(Counter)
+    for label in labels:
+        states[label.visit_id][label.state] += 1
+    for visit in database.visits():
+        if visit.id in states:
+            date = datetime.fromtimestamp(visit.date_s, timezone.utc)
+            yield f"Survey {visit.id}: {date:%Y-%m-%d}, {visit.name}: {_states(states[visit.id])}"
+    yield from health_lines(database)
+
+
+def model_lines(folder: Path) -> Iterator[str]:
+    """Reads every part, and so finds any damage."""
+    model = Model(folder)
+    manifest, points = model.manifest, model.arrays("points")["xyz"]
+    yield f"Model {folder}, {sum(len(model.read(part)) for part in manifest.files) / 1e6:.1f} MB"
+    yield f"Method: {manifest.method}"
+    yield f"Samples: {manifest.samples}, at {len(points)} reference points"
+    yield _extent(points[:, :2], manifest.has_heading)
+    yield from _signals(manifest)
+    yield _floor(model.floor())
+    yield from manifest.notes
+
+
+def link_words(link: CsiLink) -> str:
+    shape = f"{link.antennas} antennas x {link.streams} streams x {link.subcarriers} subcarriers"
+    ends = {"from": link.sender, "to": link.receiver}
+    return " ".join([shape, *(f"{word} {name}" for word, name in ends.items() if name)])
+
+
+def _states(counts: Counter[State]) -> str:
+    others = {State.ASIDE: "set aside", State.RETIRED: "retired"}
+    parts = [f"{counts[state]} {words}" for state, words in others.items() if counts[state]]
+    return ", ".join([f"{counts[State.ACTIVE]} in use", *parts])
+
+
+def _extent(xy: np.ndarray, has_heading: bool) -> str:
+    (left, bottom), (right, top) = xy.min(axis=0), xy.max(axis=0)
+    headings = "" if has_heading else ", no headings"
+    return f"Extent: x {left:.2f} to {right:.2f} m, y {bottom:.2f} to {top:.2f} m{headings}"
+
+
+def _signals(manifest: Manifest) -> Iterator[str]:
+    for name, camera in manifest.cameras.items():
+        calibration = "calibrated, {} x {}".format(*camera.size) if camera else "not calibrated"
+        yield f"Camera {name}: {calibration}"
+    for link in manifest.csi_links:
+        yield f"CSI: {link_words(link)}"
+    if manifest.access_points:
+        yield f"RSSI: {len(manifest.access_points)} access points"
+
+
+def _floor(floor: FloorMap | None) -> str:
+    if floor is None:
+        return "Map: none"
+    rows, columns = floor.cells.shape
+    return f"Map: {columns} x {rows} cells of {floor.resolution_m:g} m"

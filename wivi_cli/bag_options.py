@@ -1,0 +1,10 @@
+"""The options of every command that reads a bag."""
+
+from typing import Annotated
+
+from typer import Option
+
+Namespace = Annotated[str | None, Option(help="The robot to take, where there are several.")]
+PoseTopic = Annotated[str | None, Option(help="Take poses in the map from this topic, not TF.")]
+MapFrame = Annotated[str | None, Option(help="By default, map.")]
+BaseFrame = Annotated[str | None, Option(help="By default, base_link or base_footprint.")]

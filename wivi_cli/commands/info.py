@@ -1,0 +1,26 @@
+"""`wivi info`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+
+def command(
+    path: Annotated[Path, Argument(metavar="SITE.db|MODEL", help="A survey database or a model.")],
+) -> None:
+    """Say what a survey database or a model holds."""
+    from wivi import WiviError
+    from wivi.recordings.recording import BAG_SUFFIXES
+    from wivi.summary import database_lines, model_lines
+    from wivi.survey.database import SurveyDatabase
+
+    if path.name.endswith(BAG_SUFFIXES) or (path / "metadata.yaml").exists():
+        raise WiviError(f"{path} is a bag. `wivi doctor {path}` says what it holds.")
+    if not path.exists():
+        raise WiviError(f"There is no survey database or model at {path}.")
+    if path.is_dir():
+        print(*model_lines(path), sep="\n")
+    else:
+        with SurveyDatabase.open(path) as database:
+            print(*database_lines(database), sep="\n")
