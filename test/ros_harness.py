@@ -24,6 +24,7 @@ class Ros:
         from wivi_ros.dds import private_domain
 
         self._stack = stack
+        self._clients = {}
         self.processes = []
         stack.enter_context(private_domain())
         self.context = rclpy.Context()
@@ -68,11 +69,23 @@ class Ros:
         return self.node.create_publisher(message_type, topic, qos)
 
     def call(self, service_type, name, **fields):
-        client = self.node.create_client(service_type, name)
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(service_type, name)
+        client = self._clients[name]
         self.wait_for(client.service_is_ready, f"the service {name}")
         answer = client.call_async(service_type.Request(**fields))
         self.wait_for(answer.done, f"an answer from {name}")
         return answer.result()
+
+    def set(self, node_name, **parameters):
+        """Sets live parameters, all at once. An empty list is given as ""."""
+        from rcl_interfaces.srv import SetParametersAtomically
+        from rclpy.parameter import Parameter
+
+        values = [Parameter(name, value=v).to_parameter_msg() for name, v in parameters.items()]
+        service = f"{node_name}/set_parameters_atomically"
+        result = self.call(SetParametersAtomically, service, parameters=values).result
+        assert result.successful, result.reason
 
     def wait_for(self, condition, what="the condition", timeout_s=DEADLINE_S, every_s=0.02):
         """Returns the condition's first true value. Fails at once if a node has crashed."""

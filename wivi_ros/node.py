@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import rclpy
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from wivi.errors import WiviError
-from wivi_ros.parameters import declare_settings, parameter
+from wivi_ros.parameters import changed_settings, declare_settings, parameter
 
 RCLError = rclpy_implementation.RCLError
 
@@ -36,6 +38,7 @@ class WiviNode(LifecycleNode, Generic[Settings]):
         self.settings: Settings = declare_settings(self, settings_type)
         self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         """For timers that must run while simulated time stands still."""
+        self.add_on_set_parameters_callback(self._change_settings)
         self._kept: set[Any] | None = None
         self._service_change_state.callback = _refusing(self._service_change_state.callback)
 
@@ -83,6 +86,13 @@ class WiviNode(LifecycleNode, Generic[Settings]):
         if self._state_machine.current_state[1] != "finalized":
             self.trigger_shutdown()
         super().destroy_node()
+
+    def _change_settings(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            self.settings = changed_settings(self.settings, parameters)
+        except WiviError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
 
     def _attempt(self, step: Callable[[], None]) -> TransitionCallbackReturn:
         try:

@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import Field, field, fields
+from dataclasses import Field, field, fields, replace
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from wivi.errors import WiviError
 
@@ -25,14 +26,18 @@ def parameter(
     high: float = math.inf,
     *,
     choices: Sequence[str] = (),
+    live: bool = False,
 ) -> Value:
-    """A field of a settings dataclass: a bool, an int, a float, a str or a tuple of str."""
-    metadata = {"description": description, "range": (low, high), "choices": choices}
+    """A field of a settings dataclass: a bool, an int, a float, a str or a tuple of str.
+
+    Only one that is `live` can be set while the node runs.
+    """
+    metadata = {"description": description, "range": (low, high), "choices": choices, "live": live}
     return field(default=default, metadata=metadata)
 
 
 def declare_settings(node: Node, settings_type: type[Settings]) -> Settings:
-    """Declares a read-only parameter for each field, and returns the values that the user chose."""
+    """Declares a parameter for each field, and returns the values that the user chose."""
     # rclpy has no public view of the overrides, and drops those that match no declaration.
     given = {name: override.value for name, override in node._parameter_overrides.items()}
     declared = {setting.name: setting for setting in fields(settings_type)}  # type: ignore[arg-type]
@@ -42,11 +47,17 @@ def declare_settings(node: Node, settings_type: type[Settings]) -> Settings:
 
     values = {}
     for name, setting in declared.items():
-        value = setting.default if given.get(name) is None else _checked(setting, given[name])
+        value = _checked(setting, given.get(name))
         shown = list(value) if isinstance(value, tuple) else value
         node.declare_parameter(name, shown, _descriptor(setting), ignore_override=True)
         values[name] = value
     return settings_type(**values)
+
+
+def changed_settings(settings: Any, parameters: Sequence[Parameter]) -> Any:
+    declared = {setting.name: setting for setting in fields(settings)}
+    ours = (each for each in parameters if each.name in declared)
+    return replace(settings, **{one.name: _checked(declared[one.name], one.value) for one in ours})
 
 
 def _report_unknown(node: Node, name: str, known: list[str]) -> None:
@@ -62,6 +73,8 @@ def _report_unknown(node: Node, name: str, known: list[str]) -> None:
 
 def _checked(setting: Field, given: Any) -> Any:
     kind = type(setting.default)
+    if given is None:
+        return setting.default
     if kind is tuple:
         items = re.split(r"[,\s]+", given) if isinstance(given, str) else given
         items = items if isinstance(items, Sequence) else [items]
@@ -101,7 +114,8 @@ def _descriptor(setting: Field) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(
         description=setting.metadata["description"],
         additional_constraints=" | ".join(choices),
-        read_only=True,
+        read_only=not setting.metadata.get("live"),
+        dynamic_typing=bool(setting.metadata.get("live")),
     )
     if type(setting.default) is float:
         ends = {"from_value": float(max(low, -1e308)), "to_value": float(min(high, 1e308))}
