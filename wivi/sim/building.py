@@ -28,6 +28,13 @@ class Building:
         self.size_m = np.array([self._bays * WIDTH_M, depth_m])
         self.rooms = [self._room(index) for index in range(site.rooms)]
 
+    @property
+    def room_centres(self) -> np.ndarray:
+        """(rooms, 2) x, y."""
+        rows_y = [DEPTH_M / 2, self.size_m[1] - DEPTH_M / 2]
+        centres = [((bay + 0.5) * WIDTH_M, y) for y in rows_y for bay in range(self._bays)]
+        return np.array(centres[: self.site.rooms])
+
     def quarter(self, xy: np.ndarray) -> np.ndarray:
         """(N, 2) points to their (N,) quarters, numbered as in `Site.redecorated`."""
         return (np.asarray(xy) > self.size_m / 2) @ [1, 2]

@@ -1,19 +1,24 @@
 """Where the simulated robot goes: on a survey, on errands, or anywhere at all."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from wivi.geometry.floor import FloorMap
+from wivi.errors import WiviError
+from wivi.geometry.floor import OCCUPIED, FloorMap
 from wivi.geometry.pose import Pose
 from wivi.plan.route import plan_route
 from wivi.plan.space import FreeSpace
 from wivi.sim.simulator import Simulator
-from wivi.sim.trajectory import Trajectory
+from wivi.sim.trajectory import Speeds, Trajectory
 from wivi.survey.sample import Survey
 
 RADIUS_M = 0.3
 """The robot's, with a margin for furniture that has moved since the map was made."""
+_GOAL_TOLERANCE_M = 0.08
 
 
 def visit(space: FreeSpace, stops: np.ndarray) -> Trajectory:
@@ -21,6 +26,25 @@ def visit(space: FreeSpace, stops: np.ndarray) -> Trajectory:
     paths = [space.path(start, end) for start, end in pairwise(stops)]
     corners = np.vstack([stops[:1], *(path for path in paths if path is not None)])
     return Trajectory.through(Pose(*stops[0].tolist()), corners)
+
+
+def navigate(
+    floor: FloorMap, start: Pose, goal: Pose, speeds: Speeds, obstacle: Sequence[float] = ()
+) -> Trajectory | None:
+    """A drive that ends just short of the goal, as Nav2's do. `obstacle` is x, y and a radius."""
+    if obstacle:
+        centres = floor.to_map(np.stack(np.indices(floor.cells.shape), axis=-1))
+        covered = np.linalg.norm(centres - obstacle[:2], axis=-1) <= obstacle[2]
+        floor = replace(floor, cells=np.where(covered, np.int8(OCCUPIED), floor.cells))
+    try:
+        path = FreeSpace(floor, start_xy=start.xy).path(start.xy, goal.xy)
+    except WiviError:  # The robot stands in a wall.
+        return None
+    if path is None:
+        return None
+    last_leg = path[-1] - path[-2]
+    path[-1] -= last_leg * _GOAL_TOLERANCE_M / max(math.hypot(*last_leg), _GOAL_TOLERANCE_M)
+    return Trajectory.through(start, path, goal.yaw_rad, speeds)
 
 
 def survey_drive(floor: FloorMap, spacing_m: float = 1.0) -> Trajectory:

@@ -55,13 +55,19 @@ class Simulator:
             stamp_s=stamp_s,
         )
 
-    def samples(self, poses: Iterable[Pose], period_s: float = 1.0) -> Iterator[Sample]:
+    def samples(
+        self, poses: Iterable[Pose], period_s: float = 1.0, with_odometry: bool = True
+    ) -> Iterator[Sample]:
         """An observation at each pose in turn, with its true label and drifting odometry."""
         odometer, last = Odometer(self.site.random("odometry", self.site.day)), None
         for index, pose in enumerate(poses):
             odometry = odometer.moved(last.inverse() @ pose if last else Pose())
             observation = self.observe(pose, self.dawn_s + index * period_s)
-            yield Sample(replace(observation, odometry=odometry), pose, self.site.day)
+            yield Sample(
+                replace(observation, odometry=odometry if with_odometry else None),
+                pose,
+                self.site.day,
+            )
             last = pose
 
     @property

@@ -1,0 +1,88 @@
+"""The node: it steps the simulation and publishes what the robot senses."""
+
+from collections.abc import Iterable
+from itertools import cycle
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+
+from wivi.geometry.pose import Pose
+from wivi.sim import drives
+from wivi.sim.robot import Robot
+from wivi.sim.simulator import Simulator
+from wivi.sim.trajectory import Speeds
+from wivi_ros.dds import LATCHED
+from wivi_ros.node import WiviNode
+from wivi_ros.sim_robot.feed import LATCHED_TOPICS, Feed, Message
+from wivi_ros.sim_robot.navigation import Navigation
+from wivi_ros.sim_robot.settings import RobotSettings
+
+_PATROL_PLACES = 50
+
+
+class SimRobot(WiviNode[RobotSettings]):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("sim_robot", RobotSettings, **options)
+
+    def prepare(self) -> None:
+        self._simulator = Simulator(self.settings.site, self.settings.cameras)
+        self._floor = self._simulator.building.floor
+        places = drives.anywhere(self._floor, _PATROL_PLACES, self.settings.seed)
+        numbers = self.settings.numbers("pose")
+        self._start = Pose(*numbers) if numbers else places[-1]
+        self._patrol = cycle(places)
+        self._simulator.observe(self._start)  # Without OpenGL, it fails here and not in a timer.
+
+    def start(self) -> None:
+        self._applied = self.settings
+        start_s = self._simulator.dawn_s if self.settings.publish_clock else self.now_s()
+        self._robot = Robot(self.settings.site, self._start, start_s)
+        self._feed = Feed(self._simulator, self._robot, self.settings)
+        self._topics = {
+            topic: self.create_publisher(kind, topic, LATCHED if topic in LATCHED_TOPICS else 10)
+            for topic, kind in self._feed.topics().items()
+        }
+        self._publish(self._feed.first_messages())
+        self._navigation = Navigation(self, self._robot, self._drive_to)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._timer = self.create_timer(self._period_s(), self._step, clock=steady)
+
+    def _step(self) -> None:
+        if self.settings is not self._applied:
+            self._apply(self._applied, self.settings)
+        robot = self._robot
+        if self.settings.patrol and not (robot.remaining_s or self._navigation.goal):
+            self._drive_to(next(self._patrol))
+        # Simulated time waits for a slow computer, so that no signal is left out.
+        simulated_s = robot.time_s + 1 / self.settings.odometry_hz
+        robot.advance_to(simulated_s if self.settings.publish_clock else self.now_s())
+        self._publish(self._feed.messages())
+        self._navigation.update()
+
+    def _publish(self, messages: Iterable[Message]) -> None:
+        for topic, message in messages:
+            self._topics[topic].publish(message)
+
+    def _apply(self, old: RobotSettings, new: RobotSettings) -> None:
+        self._applied = self._feed.settings = new
+        self._timer.timer_period_ns = round(1e9 * self._period_s())
+        if new.site != old.site:
+            self._feed.simulator = Simulator(new.site, new.cameras)
+        if new.pose and new.pose != old.pose:
+            self._robot.put_at(Pose(*new.numbers("pose")))
+        if old.patrol and not new.patrol:
+            self._robot.put_at(self._robot.pose)
+        if (new.pose, new.blocked, new.patrol) != (old.pose, old.blocked, old.patrol):
+            self._navigation.replan()
+
+    def _drive_to(self, goal: Pose) -> bool:
+        speeds = Speeds(self.settings.speed_m_s, self.settings.turn_rad_s)
+        obstacle = self.settings.numbers("blocked")
+        trajectory = drives.navigate(self._floor, self._robot.pose, goal, speeds, obstacle)
+        if trajectory:
+            self._robot.follow(trajectory)
+        return trajectory is not None
+
+    def _period_s(self) -> float:
+        factor = self.settings.time_factor if self.settings.publish_clock else 1.0
+        return 1 / (self.settings.odometry_hz * factor)
