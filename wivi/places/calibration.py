@@ -1,0 +1,68 @@
+"""How far off the answers were on held-out samples, as a model of the next answer's error."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wivi.geometry.pose import Pose
+from wivi.locate.estimate import UNKNOWN_VARIANCE
+from wivi.places.candidates import Hill
+from wivi.places.gallery import Fit
+
+_ENOUGH = 12
+_ELLIPSE_95, _INTERVAL_95 = 5.991, 3.841
+"""Quantiles of chi-squared, with two degrees of freedom and with one."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The defaults are cautious. They stand when a survey is too small to hold anything out."""
+
+    wifi_scale: float = 2.0
+    """Multiplies the spread of WiFi's likelihood."""
+    look_m: float = 0.5
+    look_rad: float = 0.2
+    """Standard deviations, per unit of `_doubt`."""
+    usual_explained: float = 0.5
+
+    def with_wifi(self, answers: Sequence[tuple[Hill, Pose]]) -> Calibration:
+        """From held-out answers, each with the true pose."""
+        if len(answers) < _ENOUGH:
+            return self
+        misses = [(truth.xy - hill.pose.xy, hill.spread) for hill, truth in answers]
+        squares = [miss @ np.linalg.solve(spread, miss) for miss, spread in misses]
+        return replace(self, wifi_scale=max(float(np.quantile(squares, 0.95)) / _ELLIPSE_95, 0.01))
+
+    def with_look(self, answers: Sequence[tuple[Fit, Pose]]) -> Calibration:
+        """From held-out answers, each with the true pose."""
+        if len(answers) < _ENOUGH:
+            return self
+        misses_m = [fit.pose.distance_to(truth) / _doubt(fit) for fit, truth in answers]
+        turns_rad = [abs(fit.pose.turn_to(truth)) / _doubt(fit) for fit, truth in answers]
+        return replace(
+            self,
+            look_m=max(float(np.quantile(misses_m, 0.95)) / math.sqrt(_ELLIPSE_95), 0.02),
+            look_rad=max(
+                float(np.quantile(np.nan_to_num(turns_rad), 0.95)) / math.sqrt(_INTERVAL_95), 0.01
+            ),
+            usual_explained=float(np.median([fit.explained for fit, _ in answers])),
+        )
+
+    def of_hill(self, hill: Hill) -> np.ndarray:
+        covariance = np.diag([0.0, 0.0, UNKNOWN_VARIANCE])
+        covariance[:2, :2] = self.wifi_scale * hill.spread
+        return covariance
+
+    def of_fit(self, fit: Fit) -> np.ndarray:
+        position, heading = (self.look_m * _doubt(fit)) ** 2, (self.look_rad * _doubt(fit)) ** 2
+        return np.diag([position, position, heading if fit.pose.has_heading else UNKNOWN_VARIANCE])
+
+
+def _doubt(fit: Fit) -> float:
+    """Noise over signal, in amplitude."""
+    explained = min(max(fit.explained, 0.01), 0.95)
+    return math.sqrt((1 - explained) / explained)

@@ -1,0 +1,81 @@
+"""The positions at which WiFi is judged: the reference points, and the floor between them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wivi.geometry.floor import OCCUPIED, FloorMap
+from wivi.survey.points import spacing_m
+
+_BRIDGED_SPACINGS = 3.0
+_AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
+_VALLEY = 0.1
+"""Two peaks are distinct if the way between them sinks under this share of the lower one."""
+_MAX_CELLS_CLIMBED = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    xy: np.ndarray
+    """(cells, 2). The first ones are the reference points, in their order."""
+    points: np.ndarray
+    """(cells,) the nearest reference point."""
+    step_m: np.ndarray
+    """() half the spacing of the reference points."""
+
+    @classmethod
+    def around(cls, points: np.ndarray, floor: FloorMap | None) -> Cells:
+        """A lattice that bridges the gaps between (points, 3), and reaches one step beyond."""
+        xy = points[:, :2]
+        step_m = max(spacing_m(xy) / 2, 0.01)
+        tree = KDTree(xy)
+        pairs = xy[tree.query_pairs(2 * _BRIDGED_SPACINGS * step_m, output_type="ndarray")]
+        bridges = [share * pairs[:, 0] + (1 - share) * pairs[:, 1] for share in (0.25, 0.5, 0.75)]
+        steps = np.unique(np.round((np.vstack([xy, *bridges]) - xy[0]) / step_m), axis=0)
+        lattice = xy[0] + step_m * np.unique((steps[:, None] + _AROUND).reshape(-1, 2), axis=0)
+        distance_m, nearest = tree.query(lattice)
+        kept = distance_m > 0.55 * step_m
+        if floor:
+            kept &= floor.at(lattice) != OCCUPIED
+        return cls(
+            np.vstack([xy, lattice[kept]]), np.r_[: len(xy), nearest[kept]], np.array(step_m)
+        )
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.xy)
+
+    def at(self, values: np.ndarray, xy: np.ndarray) -> np.ndarray:
+        """Interpolates (cells,) values at (N, 2) positions, without jumps (Franke and Little)."""
+        distance_m, near = self.tree.query(xy, k=range(1, min(6, len(self.xy)) + 1))
+        weights = (distance_m[:, -1:] / (distance_m + 1e-6) - 1) ** 2 + 1e-12
+        return (weights * values[near]).sum(axis=1) / weights.sum(axis=1)
+
+    def hills(self, probabilities: np.ndarray) -> list[np.ndarray]:
+        """The cells under each distinct peak of (cells,) probabilities, the heaviest first."""
+        order = np.argsort(-probabilities)[:_MAX_CELLS_CLIMBED]
+        order = order[probabilities[order] > 1e-4 * probabilities[order[0]]]
+        heights = probabilities[order].tolist()
+        # Cells go by their rank from here on, so a hill's peak is its smallest number.
+        parent = list(range(len(order)))
+
+        def peak_of(rank: int) -> int:
+            while parent[rank] != rank:
+                rank = parent[rank]
+            return rank
+
+        tree = KDTree(self.xy[order])
+        for rank, near in enumerate(tree.query_ball_point(tree.data, 1.6 * self.step_m)):
+            if higher := [other for other in near if other < rank]:
+                peaks = {peak_of(other) for other in higher}
+                for peak in peaks:
+                    if heights[rank] > _VALLEY * heights[peak]:
+                        parent[peak] = min(peaks)
+                parent[rank] = peak_of(min(higher))
+        peak_ranks = np.array([peak_of(rank) for rank in range(len(order))])
+        hills = [order[peak_ranks == peak] for peak in np.unique(peak_ranks)]
+        return sorted(hills, key=lambda hill: -probabilities[hill].sum())

@@ -1,0 +1,116 @@
+"""Fitting a CsiMap. CSI memorises a survey with ease, so every choice is made on held-out folds."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import log_softmax
+
+from wivi.places.csi_map import CsiMap, bump
+from wivi.signals.csi import Csi
+from wivi.survey.points import spacing_m
+
+MAX_EXAMPLES = 1500
+_TUNING_EXAMPLES, _TUNING_POINTS = 640, 64
+_RIDGE = 0.2
+_REACHES = (0.4, 1.0, 2.0)
+"""In spacings of the reference points."""
+_SHARPNESSES = np.array([0.25, 1, 2, 3, 4, 6, 8, 11, 15])
+
+
+@dataclass(frozen=True)
+class _Trial:
+    loss: float
+    reach_m: float
+    sharpness: float
+
+
+def standardise(kinds: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Joins (windows, features) of each kind, scaled so that two windows differ by about 1 in each.
+
+    Returns those features, with 0 for the missing, and the mean and the scale of each.
+    """
+    joined = np.ma.masked_invalid(np.hstack(kinds))
+    mean, variance = joined.mean(axis=0).filled(0), joined.var(axis=0).filled(0)
+    kind = _kind_of_feature(kinds)
+    scale = (variance > 1e-10) / np.sqrt(2 * np.bincount(kind, variance)[kind] + 1e-4)
+    return ((joined - mean) * scale).filled(0), mean, scale
+
+
+def fit_csi_map(
+    like: Csi, kinds: Sequence[np.ndarray], point: np.ndarray, fold: np.ndarray, points: np.ndarray
+) -> tuple[CsiMap, np.ndarray]:
+    """The map, and each window's (windows, points) votes from the folds that it is not in."""
+    features, mean, scale = standardise(kinds)
+    kind = _kind_of_feature(kinds)
+    weights, trial = _tune(features, kind, point, fold, points[:, :2])
+    examples = features * np.sqrt(weights[kind])
+    kernel = np.exp(-_squared_distances(examples))
+    votes, held_out = _regress(kernel, point, fold, len(points))
+    arrays = (mean, scale * np.sqrt(weights[kind]), examples, trial.sharpness * votes)
+    shape = (like.link, like.antennas, like.values.shape[2], like.subcarriers)
+    fields = [*map(np.array, shape), *(array.astype(np.float32) for array in arrays)]
+    return CsiMap(*fields, reach_m=np.array(trial.reach_m)), trial.sharpness * held_out
+
+
+def _tune(
+    features: np.ndarray, kind: np.ndarray, point: np.ndarray, fold: np.ndarray, xy: np.ndarray
+) -> tuple[np.ndarray, _Trial]:
+    """Weighs each kind of feature, one at a time, on a patch of the survey."""
+    present = np.unique(point)
+    from_middle_m = np.linalg.norm(xy[present] - xy[point[len(point) // 2]], axis=1)
+    patch = np.sort(present[np.argsort(from_middle_m)[:_TUNING_POINTS]])
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(point, patch)))
+    rows = rows[:_TUNING_EXAMPLES]
+    point, fold, apart_m = (
+        np.searchsorted(patch, point[rows]),
+        fold[rows],
+        cdist(xy[patch], xy[patch]),
+    )
+    by_kind = np.array(
+        [_squared_distances(features[rows][:, kind == k]) for k in range(kind.max() + 1)]
+    )
+    reaches_m = max(spacing_m(xy), 0.01) * np.array(_REACHES)
+
+    def attempt(weights: np.ndarray) -> _Trial:
+        kernel = np.exp(-np.tensordot(weights.astype(np.float32), by_kind, 1))
+        held_out = _regress(kernel, point, fold, len(patch))[1]
+        trials = []
+        for reach_m in reaches_m:
+            logits = _SHARPNESSES[:, None, None] * (held_out @ bump(apart_m, reach_m))
+            losses = -log_softmax(logits, axis=2)[:, np.arange(len(point)), point].mean(axis=1)
+            trials.append(_Trial(losses.min(), reach_m, _SHARPNESSES[losses.argmin()]))
+        return min(trials, key=lambda trial: trial.loss)
+
+    weights = np.full(len(by_kind), 0.15)
+    best = attempt(weights)
+    for k, factor in itertools.product(np.unique(kind), (3, 1 / 3)):
+        changed = np.where(np.arange(len(weights)) == k, factor * weights, weights)
+        if not (factor < 1 and weights[k] > 0.15) and (trial := attempt(changed)).loss < best.loss:
+            weights, best = changed, trial
+    return weights, best
+
+
+def _regress(
+    kernel: np.ndarray, point: np.ndarray, fold: np.ndarray, points: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ridge weights for each point's indicator, and in closed form what each fold would get."""
+    targets = (point[:, None] == np.arange(points)).astype(np.float32)
+    targets -= targets.mean(axis=0)
+    inverse = np.linalg.inv(kernel + _RIDGE * np.eye(len(kernel), dtype=np.float32))
+    votes = inverse @ targets
+    held_out = targets.copy()
+    for rows in (np.flatnonzero(fold == name) for name in np.unique(fold)):
+        held_out[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], votes[rows])
+    return votes, held_out
+
+
+def _squared_distances(vectors: np.ndarray) -> np.ndarray:
+    products = (vectors @ vectors.T).astype(np.float32)
+    return (products.diagonal() + products.diagonal()[:, None] - 2 * products).clip(0)
+
+
+def _kind_of_feature(kinds: Sequence[np.ndarray]) -> np.ndarray:
+    return np.repeat(np.arange(len(kinds)), [kind.shape[1] for kind in kinds])

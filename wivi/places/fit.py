@@ -1,0 +1,143 @@
+"""Training the places stage."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from wivi.errors import WiviError
+from wivi.geometry.pose import Pose
+from wivi.model.writer import ModelWriter
+from wivi.places.appearance import Look
+from wivi.places.appearance_fit import ImageSurvey
+from wivi.places.areas import Areas
+from wivi.places.calibration import Calibration
+from wivi.places.candidates import SAME_PLACE_SPACINGS, look_candidates, wifi_candidates
+from wivi.places.cells import Cells
+from wivi.places.fusion import Fusion
+from wivi.places.layout import Layout
+from wivi.places.ranker import Ranker
+from wivi.places.stage import SURE_OF_LOOK, SURE_OF_WIFI
+from wivi.places.wifi_fit import WifiSurvey
+from wivi.progress import progress
+from wivi.survey.points import reference_points, spacing_m, survey_days
+from wivi.survey.sample import Survey
+from wivi.train.settings import TrainSettings
+
+_WIFI_QUERIES, _IMAGE_QUERIES = 400, 100
+
+Query = tuple[int, np.ndarray | None, Look, np.ndarray]
+"""A sample, its held-out WiFi, its images, and the rings that are hidden from it."""
+
+
+def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> None:
+    """Writes `points` and what `Places` reads, and notes the errors on held-out samples."""
+    radio, images, times = WifiSurvey(), ImageSurvey(settings.threads), []
+    for index, sample in enumerate(progress(survey.samples, "Describing places")):
+        radio.add(index, sample)
+        images.add(index, sample)
+        times.append((sample.observation.stamp_s, sample.visit))
+    points, point = reference_points(survey.poses, settings.grid_m)
+    layout = Layout(points, survey.poses, point, survey_days(*np.transpose(times)))
+    random = np.random.default_rng(settings.seed)
+    order = random.permutation(len(point))
+
+    cells = Cells.around(points, survey.floor)
+    wifi, held_out_wifi = radio.fit(layout, cells, order[:_WIFI_QUERIES])
+    gallery = images.fit(layout, model)
+    if not (wifi or gallery):
+        raise WiviError(
+            "The survey holds no usable signal: its images are blank, and it has no WiFi."
+        )
+    areas = Areas.around(points) if wifi and wifi.rssi else None
+    ranker = Ranker(points, cells, gallery, areas, Fusion.independent(), settings.method == "jvwl")
+    model.note(f"{len(points)} reference points, about {spacing_m(points):.2f} m apart.")
+
+    calibration = Calibration()
+    if wifi:
+        wifi.write(model)
+        calibration = _calibrate_wifi(calibration, held_out_wifi, cells, layout, model)
+    if radio.superseded:
+        model.note(
+            f"Newer surveys contradict the WiFi of {len(radio.superseded)} samples, which is left out."
+        )
+    if queries := list(_image_queries(order, images, held_out_wifi, layout, random)):
+        ranker = replace(ranker, fusion=_fit_fusion(queries, ranker, layout))
+        calibration = _calibrate_look(calibration, queries, ranker, layout, model)
+
+    model.arrays("points", xyz=points)
+    model.arrays("fusion", **asdict(ranker.fusion))
+    if areas:
+        model.arrays("areas", **asdict(areas))
+    model.details["place_calibration"] = asdict(calibration)
+
+
+def _image_queries(
+    order: np.ndarray,
+    images: ImageSurvey,
+    wifi: dict[int, np.ndarray],
+    layout: Layout,
+    random: np.random.Generator,
+) -> Iterator[Query]:
+    """Each sample as if its stay had not been surveyed, and as if its whole place had not.
+
+    Real queries lie between the two. WiFi and cameras drop out at random, as they do on a robot.
+    """
+    for sample in order[np.isin(order, images.samples)][:_IMAGE_QUERIES]:
+        for held_out in (layout.same_stay(sample), layout.same_place(sample)):
+            if not (hidden := held_out[images.samples]).all():
+                look = images.look(sample, random if random.random() < 0.25 else None)
+                yield sample, wifi.get(sample) if random.random() < 0.7 else None, look, hidden
+
+
+def _fit_fusion(queries: list[Query], ranker: Ranker, layout: Layout) -> Fusion:
+    evidence, right = [], []
+    reach_m = SAME_PLACE_SPACINGS * spacing_m(layout.points)
+    for sample, wifi, look, hidden in queries:
+        evidence.append(ranker.evidence(wifi, ranker.match(wifi, look, hidden)))
+        right.append(
+            np.linalg.norm(layout.points[:, :2] - layout.poses[sample, :2], axis=1) < reach_m
+        )
+    wifi, looks = np.swapaxes(evidence, 0, 1)
+    return Fusion.fit(wifi, looks, np.array(right), interact=not ranker.by_areas)
+
+
+def _calibrate_wifi(
+    calibration: Calibration,
+    held_out: dict[int, np.ndarray],
+    cells: Cells,
+    layout: Layout,
+    model: ModelWriter,
+) -> Calibration:
+    answers = [
+        (wifi_candidates(wifi, cells, layout.points)[0], Pose(*layout.poses[sample]))
+        for sample, wifi in held_out.items()
+    ]
+    _note_errors("WiFi alone", [hill.pose.distance_to(truth) for hill, truth in answers], model)
+    return calibration.with_wifi([a for a in answers if a[0].probability >= SURE_OF_WIFI])
+
+
+def _calibrate_look(
+    calibration: Calibration,
+    queries: list[Query],
+    ranker: Ranker,
+    layout: Layout,
+    model: ModelWriter,
+) -> Calibration:
+    answers, apart_m = [], spacing_m(layout.points)
+    for sample, wifi, look, hidden in queries:
+        belief = ranker.rank(wifi, look, hidden)
+        assert belief and ranker.gallery
+        answers.append(
+            (look_candidates(belief, ranker.gallery, apart_m)[0], Pose(*layout.poses[sample]))
+        )
+    _note_errors("Appearance", [fit.pose.distance_to(truth) for fit, truth in answers], model)
+    return calibration.with_look([a for a in answers if a[0].probability >= SURE_OF_LOOK])
+
+
+def _note_errors(source: str, errors_m: list[float], model: ModelWriter) -> None:
+    if errors_m:
+        model.note(
+            f"{source}, on held-out samples: mean error {np.mean(errors_m):.2f} m, "
+            f"median {np.median(errors_m):.2f} m."
+        )

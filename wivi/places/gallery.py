@@ -1,0 +1,114 @@
+"""The survey's rings, and a query's match against them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wivi.geometry.pose import Pose
+from wivi.places.ring import View, best_turn_rad, correlate, ring_of, seen_by
+
+SHORTLIST = 256
+"""Only so many rings are compared, so a large survey is no slower."""
+NEAR_POINTS, RINGS_PER_POINT = 4, 12
+RIDGE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    views: Sequence[View]
+    rings: np.ndarray
+    """(shortlisted,) indices into the gallery."""
+    scores: np.ndarray
+    """(shortlisted, bearings) similarities, at each heading of the robot."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    pose: Pose
+    explained: float
+    """The share of the query's ring that the rings around the pose account for."""
+    probability: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    rings: np.ndarray
+    """(rings, bearings, size) float16: in the map frame, or the robot's if it had no heading."""
+    poses: np.ndarray
+    """(rings, 4) x, y, yaw and z."""
+    points: np.ndarray
+    """(rings,) each one's reference point."""
+    view_rings: np.ndarray
+    """(views,) each survey image's ring; -1 if it was blank."""
+
+    def match(self, views: Sequence[View], similarities: np.ndarray, bias: np.ndarray) -> Match:
+        """Compares the query with the rings whose images best suit its (cameras, views) ones.
+
+        `bias` (rings,) is added to that choice; a ring with minus infinity is left out.
+        """
+        shown, starts = self._views_by_ring
+        best = np.maximum.reduceat(similarities[:, shown], starts, axis=1).mean(axis=0) + bias
+        rings = np.argsort(-best)[: min(SHORTLIST, np.isfinite(bias).sum())]
+        return Match(views, rings, correlate(ring_of(views), self._rings[rings]))
+
+    def fit(self, match: Match, row: int, bearing: int) -> Fit:
+        """Writes the query's ring as a blend of the rings around one of its matches.
+
+        The same blend of their positions is the query's, which may lie between survey points.
+        """
+        rows = self._around(match, row, bearing)
+        rings, poses = self._rings[match.rings[rows]], self.poses[match.rings[rows]]
+        scores = match.scores[rows]
+        # Rings without a heading share no frame, so each is turned to suit the query.
+        for index in np.flatnonzero(np.isnan(poses[:, 2])):
+            steps = bearing - scores[index].argmax()
+            rings[index], scores[index] = (
+                np.roll(rings[index], steps, 0),
+                np.roll(scores[index], steps),
+            )
+        trust = np.maximum(scores[:, bearing], 0) ** 2 + 1e-9
+        yaw_rad = best_turn_rad(trust @ scores, near=bearing)
+        seen = seen_by(match.views, yaw_rad)
+        query = ring_of(match.views, yaw_rad)[seen].ravel()
+        basis = rings[:, seen].reshape(len(rings), -1)
+        gram, overlap = basis @ basis.T, basis @ query
+        ridge = RIDGE * gram.diagonal().max() * trust.max() / trust + 1e-9
+        weights = np.linalg.solve(gram + np.diag(ridge), overlap)
+        explained = float(weights @ overlap / (query @ query))
+        if weights.sum() <= 0:
+            weights = trust
+        xyz = poses[:, [0, 1, 3]]
+        x, y, z = np.clip(weights @ xyz / weights.sum(), xyz.min(0), xyz.max(0)).tolist()
+        if np.isnan(self.poses[match.rings[row], 2]):
+            return Fit(Pose(x, y, math.nan, z), explained)
+        return Fit(Pose(x, y, best_turn_rad(weights @ scores, near=bearing), z), explained)
+
+    def _around(self, match: Match, row: int, bearing: int) -> np.ndarray:
+        """The best rows of the match at each of the points nearest to where `row` suggests."""
+        xy, points = self.poses[match.rings, :2], self.points[match.rings]
+        headed = np.isfinite(self.poses[match.rings, 2])
+        scores = np.where(headed, match.scores[:, bearing], match.scores.max(axis=1))
+
+        def at_points_nearest(centre: np.ndarray, count: int) -> np.ndarray:
+            by_distance = points[np.argsort(np.linalg.norm(xy - centre, axis=1))]
+            nearest = list(dict.fromkeys(by_distance.tolist()))[:count]
+            groups = [np.flatnonzero(points == point) for point in nearest]
+            return np.concatenate([g[np.argsort(-scores[g])[:RINGS_PER_POINT]] for g in groups])
+
+        rows = at_points_nearest(xy[row], 2 * NEAR_POINTS + 1)
+        weights = np.exp((scores[rows] - scores[rows].max()) / (0.1 * abs(scores[row]) + 1e-9))
+        return at_points_nearest(weights @ xy[rows] / weights.sum(), NEAR_POINTS)
+
+    @cached_property
+    def _rings(self) -> np.ndarray:
+        return self.rings.astype(np.float32)
+
+    @cached_property
+    def _views_by_ring(self) -> tuple[np.ndarray, np.ndarray]:
+        views = np.flatnonzero(self.view_rings >= 0)
+        return views, np.unique(self.view_rings[views], return_index=True)[1]

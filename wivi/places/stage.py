@@ -1,0 +1,95 @@
+"""The places stage at query time, and the whole answer where there is no geometry."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.model.folder import Model
+from wivi.places.appearance import Appearance
+from wivi.places.areas import Areas
+from wivi.places.belief import Belief
+from wivi.places.calibration import Calibration
+from wivi.places.candidates import look_candidates, wifi_candidates
+from wivi.places.fusion import Fusion
+from wivi.places.gallery import Gallery
+from wivi.places.ranker import Ranker
+from wivi.places.wifi import Wifi
+from wivi.signals.observation import Observation
+from wivi.survey.points import spacing_m
+
+SURE_OF_LOOK, SURE_OF_WIFI = 0.98, 0.85
+"""The probability that an `ok` hypothesis must have."""
+_UNKNOWN, _UNFAMILIAR = 0.3, 0.45
+"""Shares of the usual explained part of the images, under which an answer is lost, or unsure."""
+
+
+class Places:
+    def __init__(self, model: Model) -> None:
+        self._points = model.arrays("points")["xyz"]
+        self._spacing_m = spacing_m(self._points)
+        self._wifi = Wifi.read(model) if "wifi" in model else None
+        self._appearance = Appearance(model) if "gallery" in model else None
+        self._calibration = Calibration(**model.manifest.details["place_calibration"])
+        self._ranker = Ranker(
+            self._points,
+            self._wifi.cells if self._wifi else None,
+            Gallery(**model.arrays("gallery")) if self._appearance else None,
+            Areas(**model.arrays("areas")) if "areas" in model else None,
+            Fusion(**model.arrays("fusion")),
+            by_areas=model.manifest.method == "jvwl",
+        )
+        self.views: list[tuple[int, str]] = self._appearance.views if self._appearance else []
+        """Each survey image's sample and camera, in the survey's order."""
+
+    def rank(self, observation: Observation) -> Belief | None:
+        """None if nothing is usable: blank images, unknown cameras, access points and links."""
+        wifi = self._wifi.log_likelihood(observation) if self._wifi else None
+        look = self._appearance.look(observation.frames) if self._appearance else None
+        belief = self._ranker.rank(wifi, look)
+        return replace(belief, stamp_s=observation.stamp_s) if belief else None
+
+    def interpolate(self, belief: Belief) -> Estimate:
+        """The pose between the likely places, from appearance if that fits, or else from WiFi."""
+        estimate = self._by_look(belief) if belief.match else self._by_wifi(belief)
+        if belief.match and belief.wifi is not None and estimate.status is Status.LOST:
+            reason = "The images match no surveyed place, and only WiFi suggests this one."
+            estimate = replace(self._by_wifi(belief), status=Status.AMBIGUOUS, reason=reason)
+        return replace(
+            estimate,
+            stamp_s=belief.stamp_s,
+            point_probabilities=belief.point_probabilities,
+            areas=belief.areas,
+            matches={c: self.views[alike.argmax()] for c, alike in belief.similarities.items()},
+        )
+
+    def wifi_log_likelihood(self, observation: Observation, xy: np.ndarray) -> np.ndarray | None:
+        """(N,) at (N, 2) positions, up to a constant; None if the WiFi is unknown or absent."""
+        if not self._wifi or (at_cells := self._wifi.log_likelihood(observation)) is None:
+            return None
+        return self._wifi.cells.at(at_cells - at_cells.max(), xy)
+
+    def _by_look(self, belief: Belief) -> Estimate:
+        assert self._ranker.gallery
+        fits = look_candidates(belief, self._ranker.gallery, self._spacing_m)
+        found = tuple(Hypothesis(f.pose, self._calibration.of_fit(f), f.probability) for f in fits)
+        familiarity = fits[0].explained / self._calibration.usual_explained
+        if familiarity < _UNKNOWN:
+            return Estimate(Status.LOST, found, "The images match no surveyed place.")
+        if familiarity < _UNFAMILIAR:
+            return Estimate(Status.AMBIGUOUS, found, "The images match the survey only poorly.")
+        if fits[0].probability < SURE_OF_LOOK:
+            return Estimate(Status.AMBIGUOUS, found, "Several places look like this one.")
+        return Estimate(Status.OK, found, "The images match one place.")
+
+    def _by_wifi(self, belief: Belief) -> Estimate:
+        assert self._wifi and belief.wifi is not None
+        hills = wifi_candidates(belief.wifi, self._wifi.cells, self._points)
+        found = tuple(
+            Hypothesis(h.pose, self._calibration.of_hill(h), h.probability) for h in hills
+        )
+        if hills[0].probability < SURE_OF_WIFI:
+            return Estimate(Status.AMBIGUOUS, found, "WiFi fits several places.")
+        if np.trace(hills[0].spread) > 0.75 * self._wifi.cells.xy.var(axis=0).sum():
+            return Estimate(Status.AMBIGUOUS, found, "WiFi fits most of the surveyed floor.")
+        return Estimate(Status.OK, found, "WiFi fits one place. It gives no heading.")

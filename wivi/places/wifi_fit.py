@@ -1,0 +1,157 @@
+"""Fitting the WiFi maps, and tempering them on held-out places or days."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.spatial import KDTree
+from scipy.special import log_softmax
+
+from wivi.places.cells import Cells
+from wivi.places.csi_features import csi_features
+from wivi.places.csi_fit import MAX_EXAMPLES, fit_csi_map, standardise
+from wivi.places.csi_map import CsiMap, main_windows
+from wivi.places.layout import Layout
+from wivi.places.rssi import SILENCE_DBM, RssiMap, merge_scans
+from wivi.places.superseded import superseded
+from wivi.places.wifi import SOURCES, Wifi
+from wivi.radio.windows import window_key
+from wivi.signals.csi import Csi
+from wivi.survey.points import held_out_folds
+from wivi.survey.sample import Sample
+
+_FOLDS = 8
+_RARE = 0.02
+"""A link or shape with less than this share of the commonest one's windows is a passer-by."""
+_UNTESTED_WEIGHTS = np.array([0.15, 0.15, 1.0])
+
+
+@dataclass
+class _Channel:
+    like: Csi
+    samples: list[int] = field(default_factory=list)
+    features: list[list[np.ndarray]] = field(default_factory=list)
+
+
+class WifiSurvey:
+    """Gathers the features of a survey's WiFi, sample by sample."""
+
+    def __init__(self) -> None:
+        self._scans: dict[int, tuple[np.ndarray, dict[str, float]]] = {}
+        self._channels: dict[Hashable, _Channel] = {}
+        self.superseded: set[int] = set()
+        """After `fit`, the samples whose WiFi a newer survey has replaced."""
+
+    def add(self, index: int, sample: Sample) -> None:
+        scans = sample.observation.scans
+        if rssi_dbm := merge_scans(scans):
+            latest = min(scans, key=lambda scan: scan.offset.x**2 + scan.offset.y**2)
+            pose = sample.pose @ latest.offset if sample.pose.has_heading else sample.pose
+            self._scans[index] = pose.xy, rssi_dbm
+        for window in main_windows(sample.observation.csi):
+            if kinds := csi_features(window, window.antennas, window.values.shape[2]):
+                channel = self._channels.setdefault(window_key(window), _Channel(window))
+                channel.samples.append(index)
+                channel.features.append(kinds)
+
+    def fit(
+        self, layout: Layout, cells: Cells, queries: np.ndarray
+    ) -> tuple[Wifi | None, dict[int, np.ndarray]]:
+        """The maps, and the held-out (cells,) log-likelihood of those queries that have WiFi."""
+        held_out: dict[int, np.ndarray] = defaultdict(
+            lambda: np.zeros((SOURCES, len(cells.xy)), np.float32)
+        )
+        rssi = self._fit_rssi(layout, cells, queries, held_out) if self._scans else None
+        most = max((len(channel.samples) for channel in self._channels.values()), default=0)
+        csi = [
+            self._fit_csi(channel, layout, cells, queries, held_out)
+            for channel in self._channels.values()
+            if len(channel.samples) >= _RARE * most
+        ]
+        if not (rssi or csi):
+            return None, {}
+        weights = _UNTESTED_WEIGHTS
+        if held_out:
+            truth = cells.tree.query(layout.poses[list(held_out), :2])[1]
+            weights = _temper(np.array(list(held_out.values())), truth)
+        return Wifi(cells, rssi, csi, weights), {q: weights @ s for q, s in held_out.items()}
+
+    def _fit_rssi(
+        self, layout: Layout, cells: Cells, queries: np.ndarray, held_out: dict[int, np.ndarray]
+    ) -> RssiMap:
+        samples = np.array(list(self._scans))
+        xy, scans = (
+            np.array([xy for xy, _ in self._scans.values()]),
+            [s for _, s in self._scans.values()],
+        )
+        point = KDTree(layout.points[:, :2]).query(xy)[1]
+        counts = Counter(name for scan in scans for name in scan)
+        names = np.array(
+            sorted(n for n, count in counts.items() if count >= min(3, max(counts.values())))
+        )
+        dbm = np.array(
+            [[scan.get(name, np.nan) for name in names.tolist()] for scan in scans], np.float32
+        )
+        fresh = self._fresh(np.nan_to_num(dbm, nan=SILENCE_DBM), samples, point, layout)
+        heard = ~np.isnan(dbm[fresh]).all(axis=0)
+
+        def fit(rows: np.ndarray) -> RssiMap:
+            return RssiMap.fit(names[heard], dbm[rows][:, heard], xy[rows], point[rows], cells.xy)
+
+        # Always by place: a spot's own shadowing repeats from day to day, but not a step away.
+        fold = held_out_folds(point, np.zeros_like(point), _FOLDS)
+        asked = fresh & np.isin(samples, queries)
+        for name in np.unique(fold[asked]):
+            if (rest := fresh & (fold != name)).any():
+                others = fit(rest)
+                for row in np.flatnonzero(asked & (fold == name)):
+                    if (readings := others.log_likelihoods(scans[row])) is not None:
+                        held_out[samples[row]][:2] = readings - readings.max(axis=1, keepdims=True)
+        return fit(fresh)
+
+    def _fit_csi(
+        self,
+        channel: _Channel,
+        layout: Layout,
+        cells: Cells,
+        queries: np.ndarray,
+        held_out: dict[int, np.ndarray],
+    ) -> CsiMap:
+        samples = np.array(channel.samples)
+        kinds = [np.array(kind) for kind in zip(*channel.features, strict=True)]
+        fresh = self._fresh(standardise(kinds)[0], samples, layout.point[samples], layout)
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(fresh))
+        rows = rows[np.argsort(~np.isin(samples[rows], queries), kind="stable")][:MAX_EXAMPLES]
+        samples, point = samples[rows], layout.point[samples[rows]]
+        fold = held_out_folds(point, layout.day[samples], _FOLDS)
+        csi_map, votes = fit_csi_map(
+            channel.like, [kind[rows] for kind in kinds], point, fold, layout.points
+        )
+        spread = csi_map.spread(cells)
+        for row in np.flatnonzero(np.isin(samples, queries)):
+            held_out[samples[row]][2] += spread @ votes[row]
+        return csi_map
+
+    def _fresh(
+        self, features: np.ndarray, samples: np.ndarray, point: np.ndarray, layout: Layout
+    ) -> np.ndarray:
+        old = superseded(features, point, layout.day[samples], layout.points)
+        self.superseded.update(samples[old].tolist())
+        return ~old
+
+
+def _temper(sources: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The (SOURCES,) weights under which (queries, SOURCES, cells) make the true cells likeliest."""
+    at_truth = sources[np.arange(len(truth)), :, truth].sum(axis=0)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        log_p = log_softmax(weights.astype(np.float32) @ sources, axis=1)
+        expected = (sources @ np.exp(log_p.clip(-50))[..., None]).sum(axis=0)[:, 0]
+        pull = weights - _UNTESTED_WEIGHTS
+        value = pull @ pull - log_p[np.arange(len(truth)), truth].sum(dtype=float)
+        return value, 2 * pull + expected - at_truth
+
+    bounds = [(0.0, 1.0), (0.0, 1.0), (0.0, 1.5)]
+    return minimize(loss, _UNTESTED_WEIGHTS, jac=True, bounds=bounds, options={"maxiter": 20}).x
