@@ -26,10 +26,9 @@ class Route:
     def length_m(self) -> float:
         return float(self.legs_m.sum())
 
-    def duration_s(self, settings: PlanSettings, first: int = 0) -> float:
-        """An estimate of the time for the stops from `first` on."""
-        legs_s = self.legs_m[first:] / settings.speed_m_s + ARRIVAL_S + settings.dwell_s
-        return float(legs_s.sum())
+    def duration_s(self, settings: PlanSettings) -> float:
+        """An estimate."""
+        return self.length_m / settings.speed_m_s + len(self.stops) * (ARRIVAL_S + settings.dwell_s)
 
     def summary(self, settings: PlanSettings) -> str:
         minutes = math.ceil(self.duration_s(settings) / 60)

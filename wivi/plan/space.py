@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -70,7 +71,7 @@ class FreeSpace:
             cells.append(towards_target[cells[-1]])
         points = np.vstack([ends[0], self.xy[cells], ends[1]])
         corners = [points[0]]
-        for last, following in zip(points[1:], points[2:], strict=False):
+        for last, following in pairwise(points[1:]):
             if not self._is_straight(corners[-1], following):
                 corners.append(last)
         return np.array([*corners, points[-1]])

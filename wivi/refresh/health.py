@@ -1,6 +1,7 @@
 """How well the localizer does in each area of the building, and which areas are stale."""
 
 import math
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -9,7 +10,7 @@ import numpy as np
 
 from wivi.geometry.pose import Pose
 from wivi.survey.database import SurveyDatabase
-from wivi.survey.records import Label
+from wivi.survey.records import State
 
 AREA_M = 1.5
 """Areas are the squares of a grid in the map frame."""
@@ -91,10 +92,11 @@ class Health:
         """Whether the model is known to do badly there."""
         return bool(self._fault(square_of(slam.x, slam.y), self._usual_error_m()))
 
-    def areas(self, labels: Sequence[Label], now_s: float) -> list[AreaHealth]:
-        """Each area that has fixes or one of the active `labels`. `now_s` is Unix time."""
+    def areas(self) -> list[AreaHealth]:
+        """Each area that has fixes, or samples that are trained on."""
+        now_s = time.time()
         ages_days: dict[Square, float] = {}
-        for label in labels:
+        for label in self._database.labels(State.ACTIVE):
             square, age_days = square_of(label.pose.x, label.pose.y), (now_s - label.date_s) / DAY_S
             ages_days[square] = min(max(age_days, 0.0), ages_days.get(square, math.inf))
         usual_m, areas = self._usual_error_m(), []

@@ -1,9 +1,13 @@
 """Whether the SLAM map is still the one that was surveyed."""
 
+from collections import Counter
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from wivi.geometry.floor import OCCUPIED, UNKNOWN, FloorMap
+from wivi.survey.database import SurveyDatabase
+from wivi.survey.records import State
 
 EDITED_SHARE = 0.05
 """With more of the walls moved, the map is no longer the same."""
@@ -11,6 +15,13 @@ REPLACED_SHARE = 0.4
 """With more, it has another frame or shows another place, and labels in the two must not mix."""
 
 _TOLERANCE_M = 0.15
+
+
+def surveyed_floor(database: SurveyDatabase) -> FloorMap | None:
+    """The map of the survey that has most of the samples in use, of those that had a map."""
+    visit_ids = Counter(label.visit_id for label in database.labels(State.ACTIVE))
+    floors = (database.floor(visit_id) for visit_id, _ in visit_ids.most_common())
+    return next(filter(None, floors), None)
 
 
 def moved_share(surveyed: FloorMap, current: FloorMap) -> float:

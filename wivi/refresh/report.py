@@ -1,17 +1,14 @@
 """The health of the areas, in words."""
 
-import time
-
 from wivi.refresh.health import AREA_M, AreaHealth, Health
 from wivi.survey.database import SurveyDatabase
-from wivi.survey.records import State
 
 _LISTED = 40
 
 
 def health_lines(database: SurveyDatabase) -> list[str]:
     """A table of the areas, stale ones first; nothing until a surveyor has watched some fixes."""
-    areas = Health(database).areas(database.labels(State.ACTIVE), time.time())
+    areas = Health(database).areas()
     if not any(area.fixes for area in areas):
         return []
     areas.sort(key=lambda area: (not area.stale, -(area.lost_share or 0), -(area.error_m or 0)))

@@ -14,11 +14,11 @@ from wivi.geometry.pose import Pose
 class SlamLimits:
     """Wide enough for a healthy AMCL.
 
-    On a TurtleBot's recording it paused for 2.3 s, reported sigmas of up to 0.65 m and 0.55 rad,
-    and corrected itself in steps of up to 0.07 m and 0.04 rad.
+    On a TurtleBot's recording it lagged by up to 3.1 s, reported sigmas of up to 0.65 m and
+    0.55 rad, and corrected itself in steps of up to 0.07 m and 0.04 rad.
     """
 
-    age_s: float = 3.0
+    age_s: float = 4.0
     sigma_m: float = 1.0
     sigma_rad: float = 0.8
     jump_m: float = 0.3
@@ -51,6 +51,9 @@ class SlamReading:
 class SlamTrust:
     def __init__(self, limits: SlamLimits) -> None:
         self.limits = limits
+        self.reset()
+
+    def reset(self) -> None:
         self.reading: SlamReading | None = None
         self._jumped_s = -math.inf
         self._sigma_m = self._sigma_rad = 0.0

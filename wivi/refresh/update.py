@@ -20,6 +20,9 @@ from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
 from wivi.train.training import train
 
+CANDIDATE = "candidate"
+"""The folder, inside a model's, of its successor while that is on trial."""
+
 _PLACE_M = 0.3
 _HELD_OUT_SHARE, _MOST_PLACES, _FEWEST_PLACES = 0.15, 60, 3
 _MOST_QUERIES = 200
@@ -70,7 +73,7 @@ def update_model(database: SurveyDatabase, folder: Path, settings: TrainSettings
             method=settings.method or current.method,
             grid_m=settings.grid_m or current.grid_m,
         )
-        candidate = folder / "candidate"
+        candidate = folder / CANDIDATE
         try:
             train(survey, candidate, settings)
             queries = database.survey(tests[:: 1 + len(tests) // _MOST_QUERIES])

@@ -1,0 +1,77 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from wivi import Pose, WiviError, load_model
+from wivi.model.manifest import Manifest
+from wivi.refresh.swap import roll_back, sole_updater
+from wivi.refresh.update import held_out, update_model
+from wivi.sim import drives
+from wivi.sim.simulator import Simulator
+from wivi.sim.site import TINY, Site
+from wivi.survey.database import SurveyDatabase
+from wivi.survey.records import State
+from wivi.train.settings import TrainSettings
+
+ONE_THREAD = TrainSettings(threads=1)
+
+
+@pytest.fixture
+def site(tmp_path, sim_database, sim_model):
+    with SurveyDatabase.open(shutil.copy(sim_database, tmp_path)) as database:
+        yield database, shutil.copytree(sim_model, tmp_path / "model")
+
+
+def test_a_better_model_is_swapped_in_and_can_be_rolled_back(site):
+    database, folder = site
+    before = Manifest.read(folder)
+    survey = drives.survey(Simulator(Site(TINY, day=1, redecorated=0, seed=1)))
+    database.set_state([label.id for label in database.labels()], State.RETIRED)
+    database.add_visit("after a move", survey.samples, survey.floor)
+
+    assert update_model(database, folder, ONE_THREAD).swapped
+    assert load_model(folder).manifest.files != before.files
+    assert "up to date" in update_model(database, folder, ONE_THREAD).message
+    roll_back(folder)
+    assert load_model(folder).manifest == before
+
+
+def test_a_worse_model_is_not(site, later_simulator):
+    database, folder = site
+    before = Manifest.read(folder)
+    visit_id = database.begin_visit("poor")
+    database.set_state([label.id for label in database.labels()], State.RETIRED)
+    for sample in later_simulator.samples(drives.anywhere(later_simulator.building.floor, 12)):
+        database.append(visit_id, sample)
+
+    update = update_model(database, folder, ONE_THREAD)
+    assert not update.swapped
+    assert "Kept the old model" in update.message
+    assert load_model(folder).manifest == before
+    assert not [path for path in folder.iterdir() if path.is_dir()]
+    with pytest.raises(WiviError, match="no previous model"):
+        roll_back(folder)
+
+
+def test_samples_that_were_set_aside_are_not_trained_on(site, sim_survey):
+    database, folder = site
+    wrong = replace(sim_survey.samples[0], pose=Pose(9, 9))
+    database.append(database.begin_visit("doubted"), wrong, State.ASIDE)
+    assert "up to date" in update_model(database, folder, ONE_THREAD).message
+
+
+def test_whole_places_are_held_out(site):
+    labels = site[0].labels()
+    tests = held_out(labels)
+    assert 0.05 < len(tests) / len(labels) < 0.35
+    assert not {label.pose.x for label in tests} & {
+        one.pose.x for one in labels if one not in tests
+    }
+    with pytest.raises(WiviError, match="too few"):
+        held_out(labels[:3])
+
+
+def test_two_updates_do_not_run_at_once(site):
+    with sole_updater(site[1]), pytest.raises(WiviError, match="being updated"):
+        update_model(*site, ONE_THREAD)

@@ -1,0 +1,154 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from wivi import Hypothesis, Observation, Pose, Scan
+from wivi.geometry.floor import UNKNOWN
+from wivi.refresh.health import DAY_S, Health, StaleLimits
+from wivi.refresh.report import health_lines
+from wivi.refresh.schedule import take_turn
+from wivi.refresh.slam import SlamLimits, SlamReading, SlamTrust
+from wivi.refresh.watch import Watch
+from wivi.survey.records import State
+from wivi.survey.sample import Sample
+
+
+@pytest.fixture
+def watch(database):
+    return Watch(database, SlamTrust(SlamLimits()), Health(database))
+
+
+def drive(watch, seconds, slam_error_m=0.0, fix_error_m=0.0, sigma_m=0.05, has_fixes=True):
+    """Along x at 0.25 m/s, with a fix and a sample each second. An error of None is a lost fix."""
+    visit_id = watch.database.begin_visit("test")
+    with watch.database.transaction():
+        for now_s in seconds:
+            reading = SlamReading(Pose(0, slam_error_m), Pose(now_s / 4, 0.5), now_s)
+            watch.see_slam(reading, now_s)
+            if has_fixes:
+                pose = Pose(now_s / 4, 0.5 + (fix_error_m or 0))
+                fix = None if fix_error_m is None else Hypothesis(pose, np.eye(3) * sigma_m**2)
+                watch.see_fix(fix, reading.pose, now_s, now_s)
+            if not watch.trust.doubt(now_s):
+                observation = Observation(scans=[Scan({"a": -50.0})], stamp_s=now_s)
+                watch.store(visit_id, Sample(observation, reading.pose))
+
+
+def aside_s(watch):
+    return [label.stamp_s for label in watch.database.labels(State.ASIDE)]
+
+
+def stale_columns(health):
+    return [area.square[0] for area in health.areas() if area.stale]
+
+
+def test_samples_are_set_aside_while_confident_fixes_dispute_slam(watch):
+    drive(watch, range(20))
+    drive(watch, range(20, 50), slam_error_m=3)
+    drive(watch, range(50, 80), slam_error_m=3, fix_error_m=None)
+    assert aside_s(watch) == list(range(23, 80))
+    drive(watch, range(80, 100))
+    assert aside_s(watch) == list(range(23, 80))
+    assert stale_columns(watch.health) == []
+
+
+def test_the_doubt_reaches_back_to_the_last_fix_that_agreed(watch):
+    drive(watch, range(10))
+    for second in range(10, 50):  # SLAM drifts away with no jump, while the localizer is lost.
+        drive(watch, [second], slam_error_m=(second - 9) * 0.05, fix_error_m=None)
+    drive(watch, range(50, 55), slam_error_m=2)
+    assert aside_s(watch) == list(range(10, 55))
+
+
+def test_one_wrong_fix_costs_one_sample(watch):
+    drive(watch, range(10))
+    drive(watch, [10], fix_error_m=5)
+    drive(watch, range(11, 20))
+    assert aside_s(watch) == [10]
+
+
+def test_a_vague_fix_does_not_dispute_slam(watch):
+    drive(watch, range(20), fix_error_m=3, sigma_m=2)
+    assert aside_s(watch) == []
+
+
+def test_a_jump_and_its_reversal_need_no_localizer(watch):
+    drive(watch, range(30), has_fixes=False)
+    drive(watch, range(30, 90), slam_error_m=3, has_fixes=False)
+    drive(watch, range(90, 100), has_fixes=False)
+    assert aside_s(watch) == [*range(21, 30), *range(33, 90)]
+
+
+def test_a_model_known_to_fail_in_an_area_cannot_block_its_refresh(watch):
+    def lap(start_s):
+        for second in range(30):
+            now_s, pose = start_s + second, Pose(second / 4, 0.5)
+            watch.see_slam(SlamReading(Pose(), pose, now_s), now_s)
+            fix = Hypothesis(replace(pose, y=6.0) if 18 <= second < 24 else pose, np.eye(3) * 1e-3)
+            watch.see_fix(fix, pose, now_s, now_s)
+            watch.store(1, Sample(Observation(scans=[Scan({"a": -50.0})], stamp_s=now_s), pose))
+
+    watch.database.begin_visit("test")
+    lap(0)
+    assert stale_columns(watch.health) == [3]
+    lap(100)
+    assert max(aside_s(watch)) < 100
+
+
+def test_areas_go_stale_by_lost_answers_and_by_error_until_they_are_renewed(watch, database):
+    drive(watch, range(30), fix_error_m=0.02)
+    drive(watch, range(30, 36), fix_error_m=None)
+    drive(watch, range(36, 42), fix_error_m=0.4)
+    watch.health.save()
+    health = Health(database)
+    assert [area.stale for area in health.areas()] == [*[""] * 5, "often lost", "large error"]
+    assert "2 are stale" in health_lines(database)[0]
+    assert health_lines(database)[2].split() == [
+        "8.25",
+        "0.75",
+        "6",
+        "-",
+        "100%",
+        "0",
+        "d",
+        "often",
+        "lost",
+    ]
+
+    health.renew([(5, 0)])
+    assert stale_columns(health) == [6]
+    health.follow_model("another")
+    assert [area.fixes for area in health.areas()][5:] == [0, 6]
+
+
+def test_old_data_is_stale(database):
+    observation = Observation(scans=[Scan({"a": -50.0})], stamp_s=1e9 + DAY_S)
+    database.append(database.begin_visit("long ago"), Sample(observation, Pose()))
+    assert [area.stale for area in Health(database).areas()] == ["old data"]
+    assert stale_columns(Health(database, StaleLimits(age_days=1e5))) == []
+
+
+def test_a_changed_map_is_noticed_and_a_padded_one_is_not(watch, wifi_simulator, caplog):
+    floor = wifi_simulator.building.floor
+    sample = Sample(wifi_simulator.observe(Pose(2, 2)), Pose(2, 2))
+    watch.database.append(watch.database.begin_visit("test", floor), sample)
+    origin = floor.origin @ Pose(-10 * floor.resolution_m, -10 * floor.resolution_m)
+    watch.see_map(
+        replace(floor, cells=np.pad(floor.cells, 10, constant_values=UNKNOWN), origin=origin)
+    )
+    assert not watch.map_warning
+
+    walled = floor.cells.copy()
+    walled[20:80, 50:54] = 100
+    watch.see_map(replace(floor, cells=walled))
+    assert "no longer the one that was surveyed" in caplog.text
+    assert watch.refusal(0.0) is None
+
+    watch.see_map(replace(floor, origin=floor.origin @ Pose(0.7, 0.6, 0.1)))
+    assert "new database" in watch.refusal(0.0)
+
+
+def test_a_schedule_is_off_at_zero_and_first_due_after_a_period(database):
+    assert not any(take_turn(database, 0, hour * 3600) for hour in range(50))
+    assert [hour for hour in range(50) if take_turn(database, 24, hour * 3600)] == [24, 48]

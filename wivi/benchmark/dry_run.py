@@ -1,0 +1,107 @@
+"""The surveyor's own logic on the simulated robot, with no ROS and as fast as it computes."""
+
+import math
+from functools import cache, partial
+
+import numpy as np
+
+from wivi.geometry.pose import IDENTITY, Pose
+from wivi.geometry.transforms import TransformBuffer
+from wivi.locate.estimate import Status
+from wivi.locate.localizer import Localizer
+from wivi.refresh.collector import Senses
+from wivi.refresh.driver import Leg, Result, Steps
+from wivi.refresh.health import Health
+from wivi.refresh.mission import Mission, MissionSettings, Mode, Robot
+from wivi.refresh.slam import SlamLimits, SlamTrust
+from wivi.refresh.watch import Watch
+from wivi.signals.recent import RecentSignals
+from wivi.sim import drives, robot
+from wivi.sim.simulator import Simulator
+from wivi.sim.trajectory import Speeds
+from wivi.survey.database import SurveyDatabase
+
+_STEP_S = 0.2
+_STEPS_PER_WIFI, _STEPS_PER_FIX = 2, 4
+
+
+class DryRun:
+    """It stands in for Nav2 and the sensors, so it is its own `Navigator`."""
+
+    def __init__(self, simulator: Simulator, database: SurveyDatabase, start: Pose) -> None:
+        self.simulator = simulator
+        self.body = robot.Robot(simulator.site, start, simulator.dawn_s)
+        self.localizer: Localizer | None = None
+        self.slam_error = IDENTITY
+        self.others_goals = 0
+        self.driven_m = 0.0
+        self.senses = Senses(RecentSignals(), TransformBuffer(history_s=30))
+        self.watch = Watch(database, SlamTrust(SlamLimits()), Health(database))
+        self.watch.see_map(simulator.building.floor)
+        self._steps, self._has_path = 0, True
+
+    def mission(self, mode: Mode, settings: MissionSettings | None = None) -> Mission:
+        equipment = Robot(self.senses, self, self.watch, lambda: self.body.time_s)
+        return Mission(mode, equipment, settings or MissionSettings())
+
+    def finish(self, steps: Steps[Result]) -> Result:
+        while True:
+            self.step()
+            try:
+                next(steps)
+            except StopIteration as end:
+                return end.value
+
+    def errand(self, goal: Pose) -> None:
+        """A drive that someone else asked for."""
+        self.go(goal)
+        while self.leg() is Leg.DRIVING:
+            self.step()
+
+    def step(self) -> None:
+        body, before = self.body, self.body.pose
+        body.advance_to(body.time_s + _STEP_S)
+        self.driven_m += before.distance_to(body.pose)
+        self._steps += 1
+        self._sense()
+        reading = self.senses.slam_now()
+        assert reading
+        self.watch.see_slam(reading, body.time_s)
+        if self.localizer and self._steps % _STEPS_PER_FIX == 0:
+            estimate = self.localizer.locate(self.senses.signals.observation(body.time_s))
+            fix = estimate.hypotheses[0] if estimate.status is Status.OK else None
+            self.watch.see_fix(fix, reading.pose, body.time_s, body.time_s)
+
+    def hindrance(self) -> str | None:
+        return None
+
+    def go(self, goal: Pose) -> None:
+        path = drives.navigate(self.simulator.building.floor, self.body.pose, goal, Speeds())
+        self._has_path = path is not None
+        if path:
+            self.body.follow(path)
+
+    def leg(self) -> Leg:
+        if not self._has_path:
+            return Leg.FAILED
+        return Leg.DRIVING if self.body.remaining_s else Leg.ARRIVED
+
+    def halt(self) -> None:
+        self.body.put_at(self.body.pose)
+
+    def _sense(self) -> None:
+        simulator, signals = self.simulator, self.senses.signals
+        pose, now_s, odometry = self.body.pose, self.body.time_s, self.body.odometer.odom_from_base
+        map_from_odom = self.slam_error @ self.body.slam_pose @ odometry.inverse()
+        for parent, child, link in (
+            ("odom", "base_link", odometry),
+            ("map", "odom", map_from_odom),
+        ):
+            turn = math.cos(link.yaw_rad / 2), 0.0, 0.0, math.sin(link.yaw_rad / 2)
+            self.senses.transforms.add(parent, child, now_s, (link.x, link.y, 0.0, *turn))
+        for camera in simulator.cameras:
+            signals.add_frame(camera, now_s, cache(partial(simulator.frame, camera, pose, now_s)))
+        if self._steps % _STEPS_PER_WIFI == 0:
+            signals.add_scan(simulator.radio.scan(pose, now_s))
+            for window in simulator.radio.csi(pose, now_s + np.linspace(-0.1, 0, 16)):
+                signals.add_csi(window)

@@ -1,0 +1,73 @@
+"""A quarter of the building is redecorated and an access point moves. Does a refresh mend it?"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from wivi.benchmark.dry_run import DryRun
+from wivi.evaluate.outcomes import answer
+from wivi.evaluate.scores import score
+from wivi.locate.estimate import Status
+from wivi.methods import load_model
+from wivi.progress import progress
+from wivi.refresh.mission import Mode
+from wivi.refresh.update import update_model
+from wivi.sim import drives
+from wivi.sim.simulator import Simulator
+from wivi.sim.site import Site
+from wivi.survey.database import SurveyDatabase
+from wivi.train.settings import TrainSettings
+
+QUARTER, ACCESS_POINT = 0, 0
+
+
+def run(
+    folder: Path, site: Site | None = None, errands: int = 30, queries: int = 150
+) -> dict[str, float]:
+    """Surveys, changes the building, runs errands, refreshes; then surveys afresh, to compare."""
+    site = site or Site()
+    changed = replace(site, day=1, redecorated=QUARTER, moved_access_point=ACCESS_POINT)
+    simulator, model = Simulator(changed), folder / "model"
+    floor, quarter_of = simulator.building.floor, simulator.building.quarter
+    start, *goals = drives.anywhere(floor, errands + 1, seed=1)
+    settings = TrainSettings(threads=1)
+
+    def survey(simulator: Simulator, path: Path, model: Path) -> float:
+        with SurveyDatabase.open(path, create=True) as database:
+            robot = DryRun(simulator, database, start)
+            robot.finish(robot.mission(Mode.SURVEY).drive())
+            update_model(database, model, settings)
+        return robot.driven_m
+
+    full_route_m = survey(Simulator(site), folder / "site.db", model)
+    localizers = {"stale": load_model(model)}
+    with SurveyDatabase.open(folder / "site.db") as database:
+        robot = DryRun(simulator, database, start)
+        robot.localizer = localizers["stale"]
+        for goal in progress(goals, "Errands"):
+            robot.errand(goal)
+        areas = robot.watch.health.areas()
+        robot.driven_m = 0.0
+        robot.finish(robot.mission(Mode.REFRESH).drive())
+        update = update_model(database, model, settings)
+    survey(simulator, folder / "fresh.db", folder / "fresh")
+    localizers |= {"refreshed": load_model(model), "fresh": load_model(folder / "fresh")}
+
+    is_stale = np.array([bool(area.stale) for area in areas])
+    is_changed = quarter_of(np.array([area.xy for area in areas])) == QUARTER
+    figures = {
+        "changed areas flagged (share)": is_stale[is_changed].mean(),
+        "other areas flagged (share)": is_stale[~is_changed].mean(),
+        "refresh / full route": robot.driven_m / full_route_m,
+        "new model swapped in": update.swapped,
+    }
+    # The test is on yet another day, so that no model has seen its light or its furniture.
+    tests = Simulator(replace(changed, day=2)).samples(drives.anywhere(floor, queries, seed=2))
+    pairs = [(sample.observation, sample.pose) for sample in tests]
+    for name, localizer in localizers.items():
+        scores = score(list(answer(localizer.locate, pairs)), localizer.points)
+        figures[f"{name}: mean error (m)"] = scores.error_m.mean
+        figures[f"{name}: median error (m)"] = scores.error_m.median
+        figures[f"{name}: ok (share)"] = scores.share(Status.OK)
+    return {name: float(value) for name, value in figures.items()}
