@@ -1,14 +1,18 @@
 """From recordings into the survey database."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+from wivi.errors import WiviError
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
 from wivi.recordings.recording import Recording
 from wivi.survey.database import SurveyDatabase
+
+_HEADER_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,19 @@ def import_recordings(
         with SurveyDatabase.open(path, create=True) as site, site.transaction():
             return [_import(site, recording) for recording in recordings]
     except BaseException:
-        if not existed and path.is_file():
-            with SurveyDatabase.open(path, create=True) as site:
-                # Another import may have begun to fill it meanwhile.
-                if not site.visits():
-                    path.unlink()
+        if not existed:
+            _remove_if_empty(path)
         raise
+
+
+def _remove_if_empty(path: Path) -> None:
+    """Another import may have begun to fill the new database meanwhile."""
+    with suppress(WiviError, OSError):
+        if path.stat().st_size > _HEADER_BYTES:
+            with SurveyDatabase.open(path) as site, site.transaction():
+                if site.visits():
+                    return
+        path.unlink()
 
 
 def _import(site: SurveyDatabase, recording: Recording) -> Imported:

@@ -50,6 +50,7 @@ def encode(observation: Observation) -> Iterator[SignalRow]:
             antennas=window.antennas,
             link=window.link,
             spacing_hz=window.spacing_hz,
+            frequency_mhz=window.frequency_mhz,
         )
     for scan in observation.scans:
         levels = {name: float(dbm) for name, dbm in scan.rssi_dbm.items()}
@@ -116,5 +117,6 @@ def _csi(fields: dict[str, Any], data: bytes, offset: Pose) -> Csi:
         sender=fields["link"][0],
         receiver=fields["link"][1],
         spacing_hz=fields["spacing_hz"],
+        frequency_mhz=fields.get("frequency_mhz", 0.0),
         offset=offset,
     )

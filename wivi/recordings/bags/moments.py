@@ -12,7 +12,8 @@ class Moments:
         self._frames_within_s = min(0.9 * period_s, 0.5)
         self._wifi_within_s = max(self._frames_within_s, 0.25)
         self._cameras_dead_s = max(3 * period_s, 1.0)
-        self._last_frame_s = -math.inf
+        # Cameras may be slower to start than WiFi.
+        self._last_frame_s = None if frame_period_s else -math.inf
         self._sources: set[str] = set()
         self._has_frame = False
         self._began_s = self._now_s = math.nan
@@ -22,7 +23,9 @@ class Moments:
 
         `source` is empty for CSI, whose bursts join up; `end_s` is a burst's last stamp.
         """
-        within_s = self._frames_within_s if is_frame else self._wifi_within_s
+        if self._last_frame_s is None:
+            self._last_frame_s = stamp_s
+        within_s = self._frames_within_s if is_frame and self._has_frame else self._wifi_within_s
         late = abs(stamp_s - self._began_s) > within_s
         # A signal that was slow to arrive joins the current moment.
         late &= not -5 < stamp_s - self._began_s < 0
@@ -40,8 +43,8 @@ class Moments:
 
     def close(self) -> float | None:
         """Ends the moment. WiFi between the frames of a slow camera makes none of its own."""
-        counts = self._has_frame or abs(self._now_s - self._last_frame_s) > self._cameras_dead_s
         now_s = self._now_s
+        counts = self._has_frame or abs(now_s - (self._last_frame_s or 0.0)) > self._cameras_dead_s
         self._sources, self._has_frame = set(), False
         self._began_s = self._now_s = math.nan
         return now_s if counts else None

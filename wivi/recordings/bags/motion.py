@@ -11,7 +11,7 @@ from wivi.geometry.pose import Pose
 from wivi.recordings.bags.namespaces import BASE_FRAMES, Namespace
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.bags.timeline import Arrivals
-from wivi.recordings.bags.traffic import ODOMETRY, POSES, Stream, Traffic
+from wivi.recordings.bags.traffic import BODY, ODOMETRY, POSES, Stream, Traffic
 
 Trajectory = Callable[[float], Pose | None]
 """The robot's pose at a stamp, if it is known."""
@@ -133,7 +133,7 @@ class Motion:
 
     def _clock(self, chain: list[str]) -> Arrivals:
         moving = [self.tf.arrivals[frame] for frame in chain if frame in self.tf.parents]
-        topics = [_arrivals(one) for one in (self.pose_topic, self.odom_topic) if one]
+        topics = [one.poses.arrivals[BODY] for one in (self.pose_topic, self.odom_topic) if one]
         return next(filter(None, moving + topics if self._by_tf else topics + moving), Arrivals())
 
 
@@ -141,24 +141,19 @@ def _named(frames: list[str], name: str) -> str:
     return next((frame for frame in frames if frame.rpartition("/")[2] == name), "")
 
 
-def _arrivals(stream: Stream) -> Arrivals:
-    return stream.poses.arrivals[stream.name.lstrip("/")]
-
-
 def _along(stream: Stream, received_s: float) -> Trajectory:
-    frame = stream.poses.parents.get(stream.name.lstrip("/"), "")
-    return partial(stream.poses.at(received_s).pose, frame, stream.name)
+    return partial(stream.poses.at(received_s).pose, stream.poses.parents.get(BODY, ""), BODY)
 
 
 def _reckoned(
     stream: Stream, received_s: float, odometry: Trajectory, stamp_s: float
 ) -> Pose | None:
     """A pose topic may be sparse: AMCL's speaks only after a move. Odometry fills its gaps."""
-    trajectory, arrivals = _along(stream, received_s), _arrivals(stream)
+    trajectory, arrivals = _along(stream, received_s), stream.poses.arrivals[BODY]
     after = bisect_left(arrivals.received_s, received_s)
     near = arrivals.stamps_s[max(after - 20, 0) : after + 20]
     then_s = min(near, key=lambda other_s: abs(other_s - stamp_s))
     pose, then, now = trajectory(then_s), odometry(then_s), odometry(stamp_s)
-    if pose and then and now and abs(then_s - stamp_s) > 0.1:
-        return pose @ then.inverse() @ now if then.distance_to(now) <= MAX_RECKONING_M else None
+    if pose and then and now and then.distance_to(now) <= MAX_RECKONING_M:
+        return pose @ then.inverse() @ now
     return trajectory(stamp_s)

@@ -25,6 +25,9 @@ TF = ("tf2_msgs/msg/TFMessage",)
 STATUS = ("wivi_localization/msg/Status",)
 TYPES = SIGNALS + POSES + ODOMETRY + CAMERA_INFO + MAPS + TF + STATUS
 
+BODY = "<body>"
+"""The child frame in a pose topic's timeline, since a pose names none."""
+
 _WIFI_KEPT = 100
 
 
@@ -40,7 +43,7 @@ class Stream:
     arrivals: Arrivals = field(default_factory=Arrivals)
     """Of a signal."""
     poses: Timeline = field(default_factory=Timeline)
-    """Of a pose or odometry topic, from its header's frame to a frame named after the topic."""
+    """Of a pose or odometry topic, from its header's frame to BODY."""
 
     @property
     def name(self) -> str:
@@ -97,7 +100,7 @@ class Traffic:
         elif topic.type in POSES + ODOMETRY:
             message = decode(record)
             frame, rigid = message.header.frame_id, rigid_from_message(message)
-            stream.poses.add(frame, topic.name, received_s, stamp_of(message), rigid)
+            stream.poses.add(frame, BODY, received_s, stamp_of(message), rigid)
         elif topic.type in TF:
             for one in decode(record).transforms:
                 parent, child = one.header.frame_id.lstrip("/"), one.child_frame_id.lstrip("/")

@@ -1,0 +1,91 @@
+import resource
+import signal
+
+import pytest
+from bag_builder import Drive, write_db3, write_mcap
+
+from wivi import WiviError
+from wivi.recordings.importing import import_recordings
+from wivi.survey.database import SurveyDatabase
+
+
+@pytest.fixture
+def site(tmp_path):
+    return tmp_path / "site.db"
+
+
+@pytest.fixture
+def scans(tmp_path):
+    def write(name, levels, extra=""):
+        rows = "".join(f"1,2,{level}\n" for level in levels)
+        (tmp_path / name).write_text(f"x,y,rssi:a\n{rows}{extra}")
+        return tmp_path / name
+
+    return write
+
+
+def counts(site, *inputs):
+    return [(result.added, result.known) for result in import_recordings(site, inputs)]
+
+
+def test_repeated_readings_are_kept_and_a_second_import_adds_nothing(site, scans):
+    assert counts(site, scans("a.csv", [-50, -50, -60])) == [(3, 0)]
+    assert counts(site, scans("sorted.csv", [-60, -50, -50])) == [(0, 3)]
+    assert len(SurveyDatabase.open(site).visits()) == 1
+
+
+def test_a_table_that_has_grown_adds_its_new_rows(site, scans):
+    counts(site, scans("a.csv", [-50, -50]))
+    assert counts(site, *[scans("a.csv", [-50, -50, -50, -70])] * 2) == [(2, 2), (0, 4)]
+
+
+def test_readings_that_two_tables_share_by_chance_are_kept(site, scans):
+    tables = scans("a.csv", [-50, -51, -52]), scans("b.csv", [-50, -61, -62])
+    assert counts(site, *tables) == [(3, 0), (3, 0)]
+    assert [sample.visit for sample in SurveyDatabase.open(site).survey().samples] == [0] * 3 + [
+        1
+    ] * 3
+
+
+def test_a_bag_is_known_again_in_another_storage(site, tmp_path):
+    events = Drive(seconds=2).events()
+    bags = write_mcap(tmp_path / "a.mcap", events), write_db3(tmp_path / "b.db3", events)
+    assert counts(site, *bags) == [(4, 0), (0, 4)]
+
+
+def test_a_failed_import_changes_nothing(site, scans, tmp_path):
+    (tmp_path / "bad.csv").write_text("x,y,rssi:a,csi\n0,0,-40,\n0,1,-40,gone.dat\n")
+    inputs = [scans("good.csv", [-70]), tmp_path / "bad.csv"]
+    with pytest.raises(WiviError, match=r"gone\.dat"):
+        import_recordings(site, inputs)
+    assert not site.exists()
+    counts(site, scans("first.csv", [-50]))
+    before = site.read_bytes()
+    with pytest.raises(WiviError):
+        import_recordings(site, inputs)
+    assert site.read_bytes() == before
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_a_full_disk_is_named_and_loses_nothing(site, scans, fresh):
+    first, large = scans("first.csv", [-50]), scans("large.csv", [-60] * 500)
+    before = None if fresh else counts(site, first) and site.read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before or b"") + 8192, limits[1]))
+    try:
+        with pytest.raises(WiviError, match=r"disk.* full"):
+            import_recordings(site, [large])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert (site.read_bytes() if site.exists() else None) == before
+
+
+def test_swapped_arguments_harm_neither_file(scans, tmp_path):
+    table, bag = scans("a.csv", [-50]), write_db3(tmp_path / "b.db3", Drive(seconds=1).events())
+    for wrong in table, bag:
+        before = wrong.read_bytes()
+        with pytest.raises(WiviError, match="not a survey database"):
+            import_recordings(wrong, [table])
+        assert wrong.read_bytes() == before
