@@ -9,7 +9,7 @@ from wivi_localization.msg import WifiScan
 
 from wivi.errors import WiviError
 from wivi.messages.wifi import LONGEST_SWEEP_S
-from wivi.radio.scanner import Scanner
+from wivi.radio.scans.scanner import Scanner
 from wivi_ros.messages.wifi import readings_message
 from wivi_ros.node import NodeSettings, WiviNode, run
 from wivi_ros.parameters import parameter
@@ -26,7 +26,7 @@ class ScannerSettings(NodeSettings):
         choices=("auto", "iw", "networkmanager"),
     )
     pause_s: float = parameter(
-        3.0, "Between scans, each of which disturbs the robot's own link.", 0.0, 3600.0
+        2.0, "Between scans, each of which disturbs the robot's own link.", 0.0, 3600.0
     )
     frequencies_mhz: tuple[str, ...] = parameter(
         (), "The only channels for iw to visit, which is far quicker; by default, all."

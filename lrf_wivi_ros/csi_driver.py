@@ -13,11 +13,12 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from wivi_localization import msg
 
 from wivi.errors import WiviError
+from wivi.radio.address import ADDRESS
 from wivi.radio.capture import DECODERS
-from wivi.radio.feed import BURST_S, Replay
-from wivi.radio.opening import LIKELY_CAUSES, SOURCES, open_feed
-from wivi.radio.reading import ADDRESS
+from wivi.radio.live.feed import BURST_S, Replay
+from wivi.radio.live.opening import LIKELY_CAUSES, SOURCES, open_feed
 from wivi.signals.csi import Csi
+from wivi_ros.messages.geometry import header
 from wivi_ros.messages.wifi import csi_message
 from wivi_ros.node import NodeSettings, WiviNode, run
 from wivi_ros.parameters import parameter
@@ -127,9 +128,7 @@ class CsiDriver(WiviNode[DriverSettings]):
             hardware_id=self.settings.source,
             values=[KeyValue(key=name, value=str(count)) for name, count in self._totals().items()],
         )
-        report = DiagnosticArray(status=[status])
-        report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(report)
+        self._diagnostics.publish(DiagnosticArray(header=header(self.now_s(), ""), status=[status]))
 
     def _totals(self) -> dict[str, int]:
         return {**self._counts, "dropped": self._feed.dropped}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wivi.radio.address import sender_of
 from wivi.radio.decoder import RecordDecoder
 from wivi.radio.tones import SPACING_HZ, TONES
 from wivi.radio.windows import one_packet
@@ -72,8 +73,3 @@ class AtherosDecoder(RecordDecoder):
             ):
                 return header
         return None
-
-
-def sender_of(frame: bytes) -> str:
-    """The transmitter's address in an 802.11 frame. The shortest frames have none."""
-    return frame[10:16].hex(":") if len(frame) >= 16 else ""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wivi.radio import tones
+from wivi.radio.address import ADDRESS
 from wivi.radio.decoder import Decoder
-from wivi.radio.reading import ADDRESS
 from wivi.radio.windows import join_windows, one_packet
 from wivi.signals.csi import Csi
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+import cv2
 import numpy as np
 
 from wivi.radio.decoder import Decoder
@@ -63,7 +64,9 @@ class IntelDecoder(Decoder):
         self._pending = data[max(gaps[-1], len(data) - _LONGEST_PENDING) :]
         if not len(starts):
             return []
-        senders = self._senders(log, gaps[:-1], starts)
+        senders, whole, garbled = _between_records(log, gaps[:-1], starts)
+        self.dropped += garbled
+        starts, headers, senders = starts[whole], headers.take(whole), senders[whole]
         stamps_s = self._clock.all_seconds(headers["clock_us"])
         shapes = _ANTENNA_MASKS[headers["chains"], headers["order"] & 63] << 3
         shapes |= headers["streams"] << 1 | (headers["rate"] & RATE_40_MHZ > 0)
@@ -76,24 +79,34 @@ class IntelDecoder(Decoder):
             windows.append(window)
         return [window for window in windows if len(window)]
 
-    def _senders(self, log: np.ndarray, gaps: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        """(N,) addresses, from the 802.11 frame just before each record; else 0.
 
-        Counts as dropped each gap between records that holds anything but frames.
-        """
-        senders = np.zeros(len(starts), np.int64)
-        if (gaps == starts).all():
-            return senders
-        frames = np.flatnonzero(log[2:] == FRAME_CODE)
-        ends = frames + 2 + _rows(log, frames, 2).view(">u2")[:, 0]
-        record = np.minimum(np.searchsorted(starts, ends), len(starts) - 1)
-        fits = (ends == starts[record]) & (frames >= gaps[record])
-        fits &= ends - frames >= _SENDER_AT + 6
+def _between_records(
+    log: np.ndarray, gaps: np.ndarray, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Reads the 802.11 frames in the gaps, which run from (N,) `gaps` to the records' `starts`.
+
+    Returns the (N,) senders' addresses (0 if unknown), the indices of the records that no frame
+    cuts into, and the number of gaps that hold anything but frames.
+    """
+    senders, cut = np.zeros(len(starts), np.int64), np.zeros(len(starts) + 1, bool)
+    if (gaps == starts).all():
+        return senders, np.arange(len(starts)), 0
+    frames = np.flatnonzero(log[2:] == FRAME_CODE)
+    ends = _ends(log, frames)
+    record = np.minimum(np.searchsorted(starts, ends), len(starts) - 1)
+    fits = (ends == starts[record]) & (ends - frames >= _SENDER_AT + 6)
+    in_gap = fits & (frames >= gaps[record])
+    if in_gap.any():  # Otherwise the log has no frames, and any that fit do so by chance.
+        unexplained = ~np.isin(record, record[in_gap]) & (frames > starts[record - 1])
+        cut[record[fits & unexplained]] = True
+        fits = in_gap | (fits & unexplained)
         addresses = _rows(log, frames[fits] + _SENDER_AT - 2, 8).view(">i8")[:, 0]
         senders[record[fits]] = addresses & (1 << 48) - 1
-        only_frames = (senders > 0) & (log[gaps + 2] == FRAME_CODE)
-        self.dropped += int(np.count_nonzero((gaps < starts) & ~only_frames))
-        return senders
+    second = np.minimum(_ends(log, gaps), starts)
+    only_frames = (senders > 0) & (log[gaps + 2] == FRAME_CODE)
+    only_frames &= (second == starts) | (log[second + 2] == FRAME_CODE)
+    garbled = cut[:-1] | ((gaps < starts) & ~only_frames)
+    return senders, np.flatnonzero(~cut[1:]), int(garbled.sum())
 
 
 def find_records(log: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -125,9 +138,9 @@ def unpack(
         for first in range(0, len(rows), _PACKETS_IN_CACHE):
             some = rows[first : first + _PACKETS_IN_CACHE]
             # With a packet in each column, every step below runs along whole rows.
-            payloads = np.ascontiguousarray(_rows(log, starts[some], size).T)
+            payloads = cv2.transpose(_rows(log, starts[some], size))
             words = payloads[1:] * np.uint16(256) + payloads[:-1]
-            raw[some] = (words[offsets] >> shifts).astype(np.uint8).T
+            raw[some] = cv2.transpose((words[offsets] >> shifts).astype(np.uint8))
     return raw.view(np.int8).reshape(-1, chains, streams, 30, 2)
 
 
@@ -163,6 +176,11 @@ def _window(
         sender,
     )
     return window if raw_power.all() else window[raw_power > 0]
+
+
+def _ends(log: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """(N,) offsets at which records that began at the (N,) offsets would end."""
+    return starts + 2 + _rows(log, starts, 2).view(">u2")[:, 0]
 
 
 def _rows(log: np.ndarray, starts: np.ndarray, width: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wivi.radio import atheros, feitcsi, intel
+from wivi.radio.address import sender_of
 from wivi.radio.decoder import LONGEST_RECORD, RecordDecoder
 from wivi.radio.tones import HE_SPACING_HZ, SPACING_HZ, TONES
 from wivi.radio.windows import one_packet
@@ -86,7 +87,7 @@ class PicoScenesDecoder(RecordDecoder):
             self._clock.seconds(clock_us),
             strength_db + (noise_dbm if version < 3 else 0),
             antennas=tuple(sorted(intel.chain_antennas(header.chains, order))),
-            sender=atheros.sender_of(frame),
+            sender=sender_of(frame),
             spacing_hz=header.spacing_hz,
             frequency_mhz=header.carrier_hz / 1e6,
         )

@@ -4,18 +4,17 @@ from array import array
 from collections.abc import Iterable
 
 import numpy as np
-from rclpy.time import Time
-from std_msgs.msg import Header
 from wivi_localization import msg
 
-from wivi.radio.reading import Reading
+from wivi.radio.scans.reading import Reading
 from wivi.signals.csi import Csi
 from wivi.signals.scan import Scan
+from wivi_ros.messages.geometry import header
 
 
 def csi_message(csi: Csi, frame_id: str = "", format: str = "") -> msg.Csi:
     return msg.Csi(
-        header=_header(csi.stamps_s[0], frame_id),
+        header=header(csi.stamps_s[0], frame_id),
         format=format,
         sender=csi.sender,
         receiver=csi.receiver,
@@ -47,8 +46,4 @@ def readings_message(readings: Iterable[Reading], stamp_s: float, frame_id: str)
         )
         for reading in readings
     ]
-    return msg.WifiScan(header=_header(stamp_s, frame_id), access_points=access_points)
-
-
-def _header(stamp_s: float, frame_id: str) -> Header:
-    return Header(stamp=Time(seconds=max(float(stamp_s), 0.0)).to_msg(), frame_id=frame_id)
+    return msg.WifiScan(header=header(stamp_s, frame_id), access_points=access_points)

@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from wivi.errors import WiviError
-from wivi.radio import sources
 from wivi.radio.capture import DECODERS, read_capture
-from wivi.radio.feed import Feed, LiveFeed, Replay
+from wivi.radio.live import sources
+from wivi.radio.live.feed import Feed, LiveFeed, Replay
 
 SOURCES = (
     "netlink, tcp://HOST:PORT, udp://HOST:PORT, follow:FILE, a serial port, a pipe or a capture"

@@ -4,7 +4,8 @@ import json
 import math
 import re
 
-from wivi.radio.reading import ADDRESS, Reading
+from wivi.radio.address import ADDRESS
+from wivi.radio.scans.reading import Reading
 
 NMCLI_FIELDS = "active,ssid,bssid,mode,chan,freq,signal"
 _ACCESS_POINT = "org.freedesktop.NetworkManager.AccessPoint"

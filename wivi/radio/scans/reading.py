@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-ADDRESS = "[0-9a-f]{2}(?::[0-9a-f]{2}){5}"
-"""A regular expression for a lower-case MAC address."""
-
 
 @dataclass(frozen=True)
 class Reading:

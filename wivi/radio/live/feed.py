@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from wivi.radio.capture import DECODERS, Capture
-from wivi.radio.sources import Chunks
+from wivi.radio.live.sources import Chunks
 from wivi.signals.csi import Csi
 
 log = logging.getLogger(__name__)

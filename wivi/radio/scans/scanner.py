@@ -15,13 +15,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from wivi.errors import WiviError
-from wivi.radio.iw import parse_iw
-from wivi.radio.network_manager import NMCLI_FIELDS, parse_last_seen, parse_nmcli
-from wivi.radio.reading import Reading
-from wivi.radio.tool import run_tool
+from wivi.radio.scans.iw import parse_iw
+from wivi.radio.scans.network_manager import NMCLI_FIELDS, parse_last_seen, parse_nmcli
+from wivi.radio.scans.reading import Reading
+from wivi.radio.scans.tool import run_tool
 
 log = logging.getLogger(__name__)
 
+_ADMIN_FOLDERS = ("/usr/sbin", "/sbin")
+"""Where iw is installed, which a user's PATH may lack."""
 _BUSY_RETRIES, _BUSY_PAUSE_S = 5, 1.0
 _AGE_ROUNDING_S = 0.02
 _PERMISSION_ADVICE = (
@@ -40,7 +42,7 @@ class Scanner:
         """`tool` is "iw", "networkmanager" or "auto", which tries them in that order."""
         self.stopping = threading.Event()
         """Set from any thread to end a scan at once."""
-        path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
+        path = os.pathsep.join([*os.get_exec_path(), *_ADMIN_FOLDERS])
         self._iw, self._nmcli = shutil.which("iw", path=path), shutil.which("nmcli")
         self._scans_with_iw = bool(self._iw) and tool != "networkmanager"
         self._may_use_nmcli = bool(self._nmcli) and tool != "iw"

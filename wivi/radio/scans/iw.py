@@ -2,7 +2,8 @@
 
 import re
 
-from wivi.radio.reading import ADDRESS, Reading
+from wivi.radio.address import ADDRESS
+from wivi.radio.scans.reading import Reading
 
 _ENTRY = re.compile(rf"^BSS ({ADDRESS})", re.MULTILINE | re.IGNORECASE)
 _NUMBER = r"(-?\d{1,10}(?:\.\d{1,3})?)"

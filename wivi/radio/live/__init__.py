@@ -1,0 +1,1 @@
+"""CSI as it arrives: sources of bytes, and the feeds that decode and date them."""

@@ -1,0 +1,1 @@
+"""Signal strengths of access points, from iw and NetworkManager."""
