@@ -21,6 +21,9 @@ if(INSTALL_PYTHON_PACKAGES)
   foreach(package wivi wivi_cli wivi_ros lrf_wivi_ros jvwl_ros)
     ament_python_install_package(${package})
   endforeach()
+  # These are links in the checkout, and would dangle once installed.
+  set(bag_types ${PYTHON_INSTALL_DIR}/wivi/recordings/msg)
+  install(FILES msg/AccessPoint.msg msg/Csi.msg msg/WifiScan.msg DESTINATION ${bag_types})
 endif()
 
 # An executable names the Python that built it, so it finds that venv's packages from any shell.

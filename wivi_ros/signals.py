@@ -85,6 +85,15 @@ class SignalSubscriptions:
         for topic in self.topics:
             topic.forget_times()
 
+    def discover(self, on: bool) -> None:
+        """Takes whatever signals are published from now on, or else none at all."""
+        self._discover = on
+        if on:
+            self._check()
+        else:
+            self.select((), ())
+            self.recent.clear()
+
     def published_cameras(self) -> list[str]:
         """The names of the cameras in the node's namespace."""
         namespace = re.escape(self._node.get_namespace().rstrip("/"))

@@ -12,6 +12,7 @@ from std_msgs.msg import Header
 from wivi.geometry.floor import FloorMap
 from wivi.geometry.pose import Pose
 from wivi.locate.estimate import Hypothesis
+from wivi.messages.geometry import pose_from_message
 
 _PLANAR = np.ix_((0, 1, 5), (0, 1, 5))
 # A ground robot's height and tilt are known; robot_localization dislikes a variance of zero.
@@ -44,6 +45,10 @@ def hypothesis_message(hypothesis: Hypothesis) -> msg.PoseWithCovariance:
     covariance = np.eye(6) * _OFF_PLANE_VARIANCE
     covariance[_PLANAR] = hypothesis.covariance
     return msg.PoseWithCovariance(pose=pose_message(hypothesis.pose), covariance=covariance.ravel())
+
+
+def hypothesis_from_message(message: msg.PoseWithCovariance) -> Hypothesis:
+    return Hypothesis(pose_from_message(message), np.reshape(message.covariance, (6, 6))[_PLANAR])
 
 
 def transform_message(parent: str, child: str, stamp_s: float, pose: Pose) -> msg.TransformStamped:

@@ -1,0 +1,30 @@
+<?xml version="1.0"?>
+<!-- One USB camera on camera_NAME/image_raw, and its place on the robot. -->
+<launch>
+  <arg name="name" description="The NAME in camera_NAME."/>
+  <arg name="device" description="Such as /dev/video0, or a udev link."/>
+  <arg name="mount" description="The lens on the base, as static_transform_publisher's options."/>
+  <arg name="base_frame" default="base_link" description="The frame that the mounts are measured in."/>
+  <arg name="namespace" default="" description="The robot's namespace."/>
+  <arg name="camera_params_file" default="$(find-pkg-share wivi_localization)/config/cameras.yaml"
+       description="usb_cam's parameters."/>
+  <arg name="drivers" default="true" description="Start usb_cam."/>
+  <arg name="mounts" default="true" description="Publish the mounts. False if the URDF has them."/>
+
+  <group>
+    <push-ros-namespace namespace="$(var namespace)"/>
+    <node if="$(var drivers)" pkg="usb_cam" exec="usb_cam_node_exe" name="usb_cam"
+          namespace="camera_$(var name)" respawn="true" respawn_delay="2" output="screen">
+      <env name="FASTRTPS_DEFAULT_PROFILES_FILE"
+           value="$(env FASTRTPS_DEFAULT_PROFILES_FILE '$(find-pkg-share wivi_localization)/config/fastdds.xml')"/>
+      <param name="video_device" value="$(var device)" type="str"/>
+      <param name="camera_name" value="camera_$(var name)"/>
+      <param name="frame_id" value="camera_$(var name)_optical_frame"/>
+      <param from="$(var camera_params_file)"/>
+    </node>
+    <node if="$(var mounts)" pkg="tf2_ros" exec="static_transform_publisher" name="camera_$(var name)_mount"
+          args="$(var mount) --frame-id $(var base_frame) --child-frame-id camera_$(var name)_link"/>
+    <node if="$(var mounts)" pkg="tf2_ros" exec="static_transform_publisher" name="camera_$(var name)_optical"
+          args="--yaw -1.5707963 --roll -1.5707963 --frame-id camera_$(var name)_link --child-frame-id camera_$(var name)_optical_frame"/>
+  </group>
+</launch>

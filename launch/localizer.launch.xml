@@ -1,0 +1,28 @@
+<?xml version="1.0"?>
+<!-- One localizer node, with RViz if asked. The other launch files include this one. -->
+<launch>
+  <arg name="method" default="lrf_wivi" description="lrf_wivi for CSI, jvwl for WiFi scans."/>
+  <arg name="model" default="" description="The folder that `wivi train` wrote."/>
+  <arg name="namespace" default="" description="The robot's namespace."/>
+  <arg name="params_file" default="$(find-pkg-share wivi_localization)/config/$(var method).yaml"
+       description="A value in it wins over a launch argument."/>
+  <arg name="use_sim_time" default="false" description="For a bag or a simulator."/>
+  <arg name="autostart" default="true" description="False leaves it to a lifecycle manager."/>
+  <arg name="wait_for_model" default="false" description="Stay up until wivi/load_model."/>
+  <arg name="rviz" default="false" description="Start RViz."/>
+
+  <group>
+    <push-ros-namespace namespace="$(var namespace)"/>
+    <node pkg="wivi_localization" exec="$(var method)_node" output="screen">
+      <param name="model" value="$(var model)" type="str"/>
+      <param name="use_sim_time" value="$(var use_sim_time)"/>
+      <param name="autostart" value="$(var autostart)"/>
+      <param name="wait_for_model" value="$(var wait_for_model)"/>
+      <param from="$(var params_file)"/>
+    </node>
+    <node if="$(var rviz)" pkg="rviz2" exec="rviz2"
+          args="-d $(find-pkg-share wivi_localization)/config/wivi.rviz">
+      <param name="use_sim_time" value="$(var use_sim_time)"/>
+    </node>
+  </group>
+</launch>

@@ -1,0 +1,28 @@
+<?xml version="1.0"?>
+<!-- A localizer for each of several robots, over compressed images. -->
+<launch>
+  <arg name="robots" description="Their namespaces, with commas between."/>
+  <arg name="publish_tf" default="false" description="Publish each robot's map->odom."/>
+  <arg name="shared_tf" default="false"
+       description="All robots use /tf, with frames like ROBOT/odom. Otherwise each has ROBOT/tf."/>
+
+  <let name="robot" value="$(eval '&quot;$(var robots)&quot;.partition(&quot;,&quot;)[0].strip(&quot; /&quot;)')"/>
+  <let name="others" value="$(eval '&quot;$(var robots)&quot;.partition(&quot;,&quot;)[2].strip()')"/>
+
+  <group>
+    <set_parameter name="image_transport" value="compressed"/>
+    <set_parameter name="publish_tf" value="$(var publish_tf)"/>
+    <set_parameter if="$(var shared_tf)" name="odom_frame" value="$(var robot)/odom"/>
+    <set_parameter if="$(var shared_tf)" name="base_frame" value="$(var robot)/base_link"/>
+    <set_remap unless="$(var shared_tf)" from="/tf" to="tf"/>
+    <set_remap unless="$(var shared_tf)" from="/tf_static" to="tf_static"/>
+    <include file="$(find-pkg-share wivi_localization)/launch/localizer.launch.xml">
+      <arg name="namespace" value="$(var robot)"/>
+    </include>
+  </group>
+
+  <!-- XML launch files have no loop, so this one includes itself for the other robots. -->
+  <include unless="$(equals '$(var others)' '')" file="$(filename)">
+    <arg name="robots" value="$(var others)"/>
+  </include>
+</launch>

@@ -1,0 +1,1 @@
+"""The node behind `lrf_wivi_node` and `jvwl_node`."""

@@ -1,0 +1,40 @@
+"""Signals that arrive, but are not those that the model was trained on."""
+
+from wivi.model.folder import Model
+from wivi.signals.observation import Observation
+
+
+def camera_mismatch(model: Model, published: list[str]) -> str:
+    known = model.manifest.cameras
+    if not (unknown := [name for name in published if name not in known]):
+        return ""
+    return (
+        f"The model {model.folder} knows the cameras {', '.join(known)}, but not "
+        f"{', '.join(unknown)}. Remap the topics, or survey with these cameras."
+    )
+
+
+def wifi_mismatches(model: Model, observation: Observation) -> list[str]:
+    manifest, sentences = model.manifest, []
+    surveyed = {(link.antennas, link.streams, link.subcarriers) for link in manifest.csi_links}
+    shapes = {window.values.shape[1:] for window in observation.csi}
+    if shapes and not {shape[-1] for shape in shapes} & {shape[-1] for shape in surveyed}:
+        sentences.append(
+            f"The model {model.folder} was trained on CSI of {_spelt(surveyed)} antennas, streams "
+            f"and subcarriers, but wifi/csi carries {_spelt(shapes)}. Check the chip and channel."
+        )
+    senders = {window.sender for window in observation.csi}
+    known = {link.sender for link in manifest.csi_links}
+    if senders and "" not in senders | known and not senders & known:
+        sentences.append(
+            f"The model {model.folder} knows none of the senders on wifi/csi, such as "
+            f"{min(senders)}. It was trained on {', '.join(sorted(known))}."
+        )
+    heard = {address for scan in observation.scans for address in scan.rssi_dbm}
+    if heard and heard.isdisjoint(manifest.access_points):
+        sentences.append(f"The model {model.folder} knows none of the access points on wifi/scan.")
+    return sentences
+
+
+def _spelt(shapes: set) -> str:
+    return " or ".join("x".join(map(str, shape)) for shape in sorted(shapes))

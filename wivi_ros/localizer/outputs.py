@@ -1,0 +1,92 @@
+"""The pose and the status."""
+
+import math
+import re
+import zlib
+
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from wivi_localization import msg
+
+from wivi.locate.estimate import Estimate, Status
+from wivi.model.folder import Model
+from wivi_ros.dds import LATCHED
+from wivi_ros.localizer.worker import Answer
+from wivi_ros.messages.geometry import header, hypothesis_message, time_message
+from wivi_ros.node import WiviNode
+
+_CODES = {
+    Status.OK: msg.Status.OK,
+    Status.AMBIGUOUS: msg.Status.AMBIGUOUS,
+    Status.LOST: msg.Status.LOST,
+}
+
+
+class Outputs:
+    def __init__(self, node: WiviNode) -> None:
+        self._node, self._frame = node, node.settings.map_frame
+        self._poses = node.create_publisher(PoseStamped, "wivi/pose", 10)
+        self._covariances = node.create_publisher(
+            PoseWithCovarianceStamped, "wivi/pose_with_covariance", 10
+        )
+        self._statuses = node.create_publisher(msg.Status, "wivi/status", LATCHED)
+        self.status = msg.Status(publishes_tf=node.settings.publish_tf)
+        """The last one that was sent."""
+        self._posed_s = -math.inf
+        self._logged: set[str] = set()
+
+    def use(self, model: Model) -> None:
+        self.status.model = str(model.folder)
+        self.status.model_id = f"{zlib.crc32(model.manifest.to_json().encode()):08x}"
+
+    def forget(self) -> None:
+        """Lets the stamps start again."""
+        self._posed_s = -math.inf
+
+    def publish_pose(self, estimate: Estimate) -> bool:
+        """Only an `ok` pose is published, and never one that is older than the last."""
+        if estimate.status is not Status.OK or estimate.stamp_s <= self._posed_s:
+            return False
+        self._posed_s = estimate.stamp_s
+        stamp = header(estimate.stamp_s, self._frame)
+        pose = hypothesis_message(estimate.hypotheses[0])
+        self._poses.publish(PoseStamped(header=stamp, pose=pose.pose))
+        self._covariances.publish(PoseWithCovarianceStamped(header=stamp, pose=pose))
+        return True
+
+    def record_fix(self, answer: Answer) -> None:
+        alone = answer.alone
+        self.status.last_fix = fix = msg.Fix(
+            number=self.status.last_fix.number + 1,
+            stamp=time_message(alone.stamp_s),
+            status=_CODES[alone.status],
+            hypotheses=len(alone.hypotheses),
+            signals=answer.topics,
+            latency_s=float(self._node.now_s() - alone.stamp_s),
+        )
+        if alone.hypotheses:
+            fix.pose = hypothesis_message(alone.hypotheses[0])
+
+    def differs(self, estimate: Estimate) -> bool:
+        return _CODES[estimate.status] != self.status.status
+
+    def record_problems(self, problems: list[str]) -> None:
+        """Logs each when it appears, and not again while only its numbers change."""
+        self.status.problems = problems
+        kinds = {re.sub(r" [\d.]+ ", " ", problem): problem for problem in problems}
+        for kind, problem in kinds.items():
+            if kind not in self._logged:
+                self._node.get_logger().warning(problem)
+        self._logged = set(kinds)
+
+    def publish_status(self, estimate: Estimate, disagrees_with_slam: bool) -> None:
+        status, pose = self.status, estimate.pose
+        status.header = header(estimate.stamp_s, self._frame)
+        status.status, status.reason = _CODES[estimate.status], estimate.reason
+        status.hypotheses = len(estimate.hypotheses)
+        status.heading_known = bool(pose and pose.has_heading)
+        status.disagrees_with_slam = disagrees_with_slam
+        if pose:
+            status.best_guess = hypothesis_message(estimate.hypotheses[0])
+        if pose and not pose.has_heading:
+            status.reason = f"{estimate.reason} The heading is unknown.".strip()
+        self._statuses.publish(status)

@@ -1,0 +1,95 @@
+"""The thread that localizes, so that no callback ever waits for a fix."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from wivi.errors import WiviError
+from wivi.locate.estimate import Estimate
+from wivi.signals.frame import Frame
+from wivi.signals.observation import Observation
+from wivi.track.tracker import Tracker
+from wivi_ros.localizer.inputs import Inputs
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Answer:
+    tracked: Estimate
+    alone: Estimate
+    """What the observation said by itself."""
+    topics: list[str]
+
+
+class Worker:
+    """Always takes the newest signals, so a slow computer drops frames and never falls behind."""
+
+    def __init__(
+        self, inputs: Inputs, max_rate_hz: float, on_answer: Callable[[Tracker, Answer], None]
+    ) -> None:
+        self._inputs, self._period_s, self._on_answer = inputs, 1 / max_rate_hz, on_answer
+        self._failure = ""
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="localizer", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._inputs.arrived.set()
+        self._thread.join()
+
+    def problems(self) -> list[str]:
+        return [self._failure] if self._failure else []
+
+    def _run(self) -> None:
+        due, located_s = time.monotonic(), None
+        while not self._stopping.wait(due - time.monotonic()):
+            # Signals that came during the pause have aged, and fresher ones are usually near.
+            waiting_s = self._inputs.stamp_s()
+            self._await_other_than(waiting_s, self._period_s)
+            self._await_other_than(located_s, None)
+            # Time that was spent waiting may be made up, so the rate holds on average.
+            due = max(due + self._period_s, time.monotonic())
+            tracker = self._inputs.tracker
+            observation = self._inputs.observation()
+            located_s = observation.stamp_s if observation else self._inputs.stamp_s()
+            if tracker and observation and not self._stopping.is_set():
+                self._locate(tracker, observation)
+
+    def _await_other_than(self, stamp_s: float | None, timeout_s: float | None) -> None:
+        deadline = timeout_s and time.monotonic() + timeout_s
+        while not self._stopping.is_set() and self._inputs.stamp_s() in (None, stamp_s):
+            if not self._inputs.arrived.wait(deadline and deadline - time.monotonic()):
+                return
+            self._inputs.arrived.clear()
+
+    def _locate(self, tracker: Tracker, observation: Observation) -> None:
+        try:
+            try:
+                tracked = tracker.update(observation)
+            except WiviError:
+                frames = tuple(filter(self._is_readable, observation.frames))
+                if len(frames) == len(observation.frames):
+                    raise
+                observation = replace(observation, frames=frames)
+                tracked = tracker.update(observation)
+        except Exception as error:  # One bad observation must not leave a robot without poses.
+            if not self._failure and not isinstance(error, WiviError):
+                log.exception("A fix failed.")
+            self._failure = f"The last fix failed: {error}"
+            return
+        self._failure = ""
+        if alone := tracker.last_fix:  # None if the odometry began anew in the meantime.
+            self._on_answer(tracker, Answer(tracked, alone, self._inputs.topics_of(observation)))
+
+    def _is_readable(self, frame: Frame) -> bool:
+        try:
+            frame.grey()
+        except WiviError as error:
+            if camera := self._inputs.signals.cameras.get(frame.camera):
+                camera.health.fault(str(error))
+            return False
+        return True
