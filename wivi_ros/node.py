@@ -17,7 +17,7 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from wivi.errors import WiviError
-from wivi_ros.parameters import changed_settings, declare_settings, parameter
+from wivi_ros.parameters import changed_settings, declare_settings, parameter, warn_of_ignored_files
 
 RCLError = rclpy_implementation.RCLError
 
@@ -164,6 +164,7 @@ def run(
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node()
+        warn_of_ignored_files(node, sys.argv)
     except (WiviError, RCLError, rclpy_implementation.UnknownROSArgsError) as error:
         sys.exit(f"Error: {error}")
 

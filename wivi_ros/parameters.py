@@ -2,11 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import Field, field, fields, replace
 from difflib import get_close_matches
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -58,6 +61,29 @@ def changed_settings(settings: Any, parameters: Sequence[Parameter]) -> Any:
     declared = {setting.name: setting for setting in fields(settings)}
     ours = (each for each in parameters if each.name in declared)
     return replace(settings, **{one.name: _checked(declared[one.name], one.value) for one in ours})
+
+
+def warn_of_ignored_files(node: Node, arguments: Sequence[str]) -> None:
+    """ROS says nothing when a parameter file has no section with the node's name and namespace."""
+    for option, path in pairwise(arguments):
+        if option != "--params-file":
+            continue
+        sections = dict(_sections(yaml.load(Path(path).read_bytes(), yaml.BaseLoader)))
+        given = {name.split(".")[0] for name in node._parameter_overrides}
+        if sections and not any(names <= given for names in sections.values()):
+            node.get_logger().warning(
+                f"Nothing in {path} applies to {node.get_fully_qualified_name()}: its sections are "
+                f"for {', '.join(sections)}. A section '/**/{node.get_name()}' fits any namespace."
+            )
+
+
+def _sections(tree: Any, node_name: str = "") -> Iterator[tuple[str, set[str]]]:
+    """Each node's name in a parameter file, with the names of its parameters."""
+    for key, branch in tree.items() if isinstance(tree, dict) else ():
+        if key == "ros__parameters":
+            yield node_name, {name.split(".")[0] for name in branch}
+        else:
+            yield from _sections(branch, f"{node_name}/{key.strip('/')}")
 
 
 def _report_unknown(node: Node, name: str, known: list[str]) -> None:

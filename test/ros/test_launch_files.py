@@ -1,0 +1,116 @@
+import re
+import shutil
+from dataclasses import fields
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from ament_index_python.packages import get_package_prefix
+from wivi_localization.msg import Status
+
+from jvwl_ros.rssi_scanner import ScannerSettings
+from lrf_wivi_ros.csi_driver import DriverSettings
+from wivi_ros.dds import LATCHED, PACKAGE
+from wivi_ros.localizer.settings import LocalizerSettings
+from wivi_ros.sim_robot.settings import RobotSettings
+from wivi_ros.surveyor.settings import SurveyorSettings
+
+ROOT = Path(__file__).parents[2]
+LAUNCH_FILES = sorted(ROOT.glob("launch/*.launch.xml"))
+SETTINGS = {
+    "csi_driver": DriverSettings,
+    "rssi_scanner": ScannerSettings,
+    "lrf_wivi_node": LocalizerSettings,
+    "jvwl_node": LocalizerSettings,
+    "surveyor": SurveyorSettings,
+    "sim_robot": RobotSettings,
+}
+needs_launch = pytest.mark.skipif(not shutil.which("ros2"), reason="there is no ros2 command")
+
+
+def parameters_of(executable):
+    return {"use_sim_time", *(setting.name for setting in fields(SETTINGS[executable]))}
+
+
+def each_method(text):
+    return {text.replace("$(var method)", method) for method in ("lrf_wivi", "jvwl")}
+
+
+def files_named_in(text):
+    names = re.findall(rf"\$\(find-pkg-share {PACKAGE}\)/((?:\$\(var method\)|[\w./])+)", text)
+    return [ROOT / each for name in names for each in each_method(name)]
+
+
+def arguments_of(path):
+    included = [each for each in files_named_in(path.read_text()) if each.parent.name == "launch"]
+    own = {argument.get("name") for argument in ElementTree.parse(path).findall("arg")}
+    return own.union(*map(arguments_of, included))
+
+
+@pytest.mark.parametrize("path", LAUNCH_FILES, ids=lambda path: path.name)
+def test_everything_that_a_launch_file_names_exists(path):
+    text, launch = path.read_text(), ElementTree.parse(path)
+    assert all(named.is_file() for named in files_named_in(text))
+    variables = arguments_of(path) | {let.get("name") for let in launch.iter("let")}
+    assert set(re.findall(r"\$\(var (\w+)\)", text)) <= variables
+    for include in launch.iter("include"):
+        for target in files_named_in(include.get("file")):
+            assert {argument.get("name") for argument in include} <= arguments_of(target)
+    for node in launch.iterfind(f".//node[@pkg='{PACKAGE}']"):
+        for executable in each_method(node.get("exec")):
+            assert Path(get_package_prefix(PACKAGE), "lib", PACKAGE, executable).is_file()
+            named = {param.get("name") for param in node.iterfind("param[@name]")}
+            assert named <= parameters_of(executable)
+    shared = {each.get("name") for each in launch.iter("set_parameter")}
+    assert shared <= parameters_of("lrf_wivi_node")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("config/*.yaml")), ids=lambda path: path.name)
+def test_parameter_files_name_only_real_parameters(path):
+    for section, content in yaml.safe_load(path.read_text()).items():
+        assert section.startswith("/**"), "It would be ignored in a namespace."
+        if (executable := section.split("/")[-1]) in SETTINGS:
+            assert set(content["ros__parameters"]) <= parameters_of(executable)
+
+
+def test_rviz_shows_only_topics_that_the_package_publishes():
+    source = "".join(path.read_text() for path in ROOT.glob("wivi_ros/**/*.py"))
+    rviz = yaml.safe_load((ROOT / "config/wivi.rviz").read_text())
+    topics = [
+        d["Topic"]["Value"] for d in rviz["Visualization Manager"]["Displays"] if "Topic" in d
+    ]
+    assert topics
+    assert all(f'"{topic}"' in source for topic in topics)
+
+
+@needs_launch
+@pytest.mark.parametrize(
+    ("name", "arguments", "namespaces", "publishes_tf"),
+    [
+        ("lrf_wivi", "", [""], False),
+        ("jvwl", "namespace:=ada", ["ada/"], False),
+        ("beside_amcl", "reseed_amcl:=true", [""], False),
+        ("replace_amcl", "method:=jvwl", [""], True),
+        ("server", "robots:=ada,bee,cog publish_tf:=true", ["ada/", "bee/", "cog/"], True),
+    ],
+)
+def test_ros2_launch_starts_the_localizers(
+    ros, sim_model, name, arguments, namespaces, publishes_tf
+):
+    heard = [ros.listen(Status, f"{namespace}wivi/status", LATCHED) for namespace in namespaces]
+    command = ["ros2", "launch", PACKAGE, f"{name}.launch.xml", f"model:={sim_model}"]
+    launch = ros.run([*command, *arguments.split()])
+
+    ros.wait_for(lambda: all(heard), "a status from each node")
+    assert {(s[-1].model, s[-1].publishes_tf) for s in heard} == {(str(sim_model), publishes_tf)}
+    assert launch.interrupt() == 0
+    assert launch.output.count("finished cleanly") == len(namespaces)
+
+
+@needs_launch
+@pytest.mark.parametrize(
+    "arguments", ["cameras.launch.xml drivers:=false mounts:=false", "wifi.launch.xml"]
+)
+def test_ros2_launch_takes_the_drivers_files_with_the_hardware_off(ros, arguments):
+    assert ros.run(["ros2", "launch", PACKAGE, *arguments.split()]).wait(90) == 0
