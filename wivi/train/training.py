@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
 from wivi.methods import find_method
+from wivi.model.album import write_album
 from wivi.model.manifest import CsiLink, Manifest
 from wivi.model.writer import ModelWriter, check_destination
 from wivi.survey.sample import Survey
@@ -41,6 +42,7 @@ def train(survey: Survey, out: Path, settings: TrainSettings | None = None) -> N
             f"Training needs {error.name}. In WiVi's folder, run `pip install '.[train]'`; "
             "or train on another computer and copy the model here."
         ) from error
+    write_album(survey, model)
     model.save(out, manifest)
 
 

@@ -1,0 +1,1 @@
+"""The 3D corners that the survey saw, and how they are found and triangulated."""

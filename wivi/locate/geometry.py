@@ -1,0 +1,69 @@
+"""The pose stage for calibrated cameras."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wivi.landmarks.atlas import Atlas
+from wivi.landmarks.strip import unwarp
+from wivi.locate.estimate import Estimate, Hypothesis
+from wivi.locate.search import find_fits, likely_views, views_near
+from wivi.locate.sight import Sight
+from wivi.locate.verdict import Calibration, Verdict, WifiLikelihood
+from wivi.model.folder import Model
+from wivi.places.belief import Belief
+from wivi.signals.frame import Frame
+
+
+class Geometry:
+    def __init__(self, model: Model, images: Sequence[tuple[int, str]]) -> None:
+        """`images` gives each survey image's sample and camera."""
+        details = model.manifest.details["geometry"]
+        self._images = images
+        self._atlas = Atlas(**model.arrays("atlas"))
+        self._verdict = Verdict(self._atlas, Calibration(**details["calibration"]))
+        self._rig = model.manifest.cameras
+        self._misfits = {self._rig[name] for name in details["misfit_cameras"]}
+        points = KDTree(model.arrays("points")["xyz"][:, :2])
+        self._point_of_view = points.query(self._atlas.centre[:, None].view(float))[1]
+
+    def look(self, frames: Sequence[Frame]) -> Sight | None:
+        """Through each frame's own calibration, or else the survey's. None if none is usable."""
+        strips = [
+            unwarp(frame, calibration)
+            for frame in frames
+            if (calibration := frame.calibration or self._rig.get(frame.camera))
+            and calibration not in self._misfits
+        ]
+        return Sight(strips) if strips else None
+
+    def solve(self, sight: Sight, belief: Belief, wifi: WifiLikelihood) -> Estimate | None:
+        """The pose among the likely places; None if the images fit none of them."""
+        probabilities = belief.point_probabilities[self._point_of_view]
+        views = [
+            likely_views(self._atlas, belief.similarities[strip.camera], probabilities)
+            if strip.camera in belief.similarities
+            else np.empty(0, int)
+            for strip in sight.strips
+        ]
+        return self._decide(sight, views, wifi)
+
+    def solve_near(
+        self, sight: Sight, near: Sequence[Hypothesis], wifi: WifiLikelihood
+    ) -> Estimate | None:
+        """The pose near an expected one; None if the images fit none of them."""
+        poses = [hypothesis.pose for hypothesis in near if hypothesis.pose.has_heading]
+        return self._decide(sight, views_near(self._atlas, sight, poses), wifi) if poses else None
+
+    def _decide(
+        self, sight: Sight, views: Sequence[np.ndarray], wifi: WifiLikelihood
+    ) -> Estimate | None:
+        estimate = self._verdict.decide(sight, find_fits(sight, self._atlas, views), wifi)
+        if estimate is None:
+            return None
+        cameras = sight.cameras_at(estimate.hypotheses[0].pose.vector)
+        images = self._atlas.image[self._atlas.index.nearest(*cameras, 1)[:, 0]]
+        pairs = zip(sight.strips, images, strict=True)
+        return replace(estimate, matches={s.camera: self._images[image] for s, image in pairs})

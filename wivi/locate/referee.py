@@ -1,0 +1,62 @@
+"""Telling look-alike places apart by what differs between them.
+
+Twin places share most of their corners, so counting matches cannot see that one poster is missing.
+The referee looks at each spot where any of the places has a landmark, and compares the query there
+with the survey's pictures of each. A spot counts only if one place explains it and another clearly
+does not. What the places share says nothing, and neither does a person who hides the spot.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wivi.landmarks.atlas import Atlas
+from wivi.locate.sight import Sight
+from wivi.locate.spots import Spots, Testimony
+from wivi.locate.verify import Fit
+
+NOISE = 0.04
+"""The difference in log brightness between two pictures of one plain surface."""
+CLEARLY = 0.6
+"""The log of the ratio by which one place must explain a spot better than the other."""
+PARALLAX_RAD = 0.25
+"""A picture taken from this far round the spot differs for that reason alone."""
+NEIGHBOURHOOD_RAD = 0.06
+
+
+def contradictions(sight: Sight, atlas: Atlas, fits: Sequence[Fit]) -> np.ndarray:
+    """(fits,) how much of what the query shows speaks against each fit and for another."""
+    spots = Spots(sight, atlas, fits)
+    heard = [spots.testimony(fit) for fit in fits]
+    best_misfit = np.min([testimony.misfit for testimony in heard], axis=0)
+    explained = _explains(best_misfit, spots)
+    return np.array([_against(testimony, spots, best_misfit, explained) for testimony in heard])
+
+
+def explained_share(sight: Sight, atlas: Atlas, fit: Fit) -> float:
+    """Of the spots where a fit expects a landmark, the share that look as it expects."""
+    spots = Spots(sight, atlas, [fit])
+    testimony = spots.testimony(fit)
+    weight = _trust(testimony.parallax_rad)
+    return float(weight @ _explains(testimony.misfit, spots) / (weight.sum() + 1))
+
+
+def _explains(misfit: np.ndarray, spots: Spots) -> np.ndarray:
+    return misfit < 2 * NOISE + spots.contrast / 3
+
+
+def _trust(parallax_rad: np.ndarray) -> np.ndarray:
+    return np.exp(-((parallax_rad / PARALLAX_RAD) ** 2))
+
+
+def _against(
+    testimony: Testimony, spots: Spots, best_misfit: np.ndarray, explained: np.ndarray
+) -> float:
+    # One picture is not enough, since someone may have walked through it.
+    at = np.flatnonzero(explained & (testimony.pictures >= 2) & ~testimony.matched)
+    excess = np.log((testimony.misfit[at] + NOISE) / (best_misfit[at] + NOISE)) - CLEARLY
+    at, excess = at[excess > 0], excess[excess > 0]
+    weight = excess * _trust(testimony.parallax_rad[at])
+    # A thing covers several spots; a lone spot is a landmark at the wrong range.
+    together = np.abs(spots.bearings[at, None] - spots.bearings[at]) < NEIGHBOURHOOD_RAD
+    return float(np.minimum(weight, together @ weight - weight).sum())

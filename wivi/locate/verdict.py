@@ -1,0 +1,93 @@
+"""Which fit is right, and how sure that is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wivi.landmarks.atlas import Atlas
+from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.locate.referee import contradictions, explained_share
+from wivi.locate.sight import Sight
+from wivi.locate.verify import Fit
+
+MIN_SUPPORT = 15
+USUAL_ENOUGH = 0.8
+"""A fit that matches this much of the usual share of corners needs no second look."""
+MIN_EXPLAINED = 0.6
+"""Otherwise this share of its spots must look as they did in the survey."""
+RIVAL_SUPPORT = 0.55
+MOST_RIVALS = 4
+SURE = 0.98
+MAX_SIGMA_M = 0.15
+
+# Log odds. Sight and WiFi each have a ceiling, so that a flat conflict is left ambiguous.
+PER_CONTRADICTION = 1.5
+MOST_FROM_SIGHT = 12.0
+MOST_FROM_WIFI = 9.0
+
+WifiLikelihood = Callable[[np.ndarray], np.ndarray | None]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """How the geometry did on places that were held out of the survey."""
+
+    usual_share: float
+    """Of a query's corners, the share that the true pose matches."""
+    position_scale: float
+    """What a fit's standard deviations must be multiplied by; likewise for yaw."""
+    yaw_scale: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    atlas: Atlas
+    calibration: Calibration
+
+    def decide(self, sight: Sight, fits: Sequence[Fit], wifi: WifiLikelihood) -> Estimate | None:
+        """The answer from fits in order of support, or None if none of them is credible."""
+        enough = max(MIN_SUPPORT, RIVAL_SUPPORT * fits[0].support) if fits else 0
+        rivals = [fit for fit in fits[:MOST_RIVALS] if fit.support >= enough]
+        if not rivals:
+            return None
+        odds = self._odds(sight, rivals, wifi) if len(rivals) > 1 else np.ones(1)
+        order = np.argsort(-odds, kind="stable")
+        if not self._credible(sight, rivals[order[0]]):
+            return None
+        best, *others = (self._hypothesis(rivals[i], odds[i] / odds.sum()) for i in order)
+        matched = f"{rivals[order[0]].support} of {len(sight)} corners match"
+        sigma_m = np.sqrt(np.linalg.eigvalsh(best.covariance[:2, :2])[-1])
+        if best.probability < SURE:
+            apart_m = best.pose.distance_to(others[0].pose)
+            status, reason = Status.AMBIGUOUS, f"A place {apart_m:.1f} m away looks the same."
+        elif sigma_m > MAX_SIGMA_M:
+            status, reason = Status.AMBIGUOUS, f"{matched}, too few or too far off to fix the pose."
+        else:
+            status, reason = Status.OK, f"{matched}."
+        return Estimate(status, (best, *others), reason)
+
+    def _odds(self, sight: Sight, rivals: list[Fit], wifi: WifiLikelihood) -> np.ndarray:
+        # Support varies by a fifth with how near the survey passed, so less than that says little.
+        support = np.log([fit.support + MIN_SUPPORT for fit in rivals])
+        shortfall = support.max() - support
+        against = 3 * shortfall + 9 * np.maximum(shortfall - 0.2, 0)
+        against += PER_CONTRADICTION * contradictions(sight, self.atlas, rivals)
+        against = np.minimum(against - against.min(), MOST_FROM_SIGHT)
+        heard = wifi(np.array([fit.pose.xy for fit in rivals]))
+        if heard is not None:
+            against += np.minimum(heard.max() - heard, MOST_FROM_WIFI)
+        return np.exp(-against)
+
+    def _credible(self, sight: Sight, fit: Fit) -> bool:
+        """Doors and floor tiles also match in other buildings; the walls between them do not."""
+        if fit.support >= USUAL_ENOUGH * self.calibration.usual_share * len(sight):
+            return True
+        return explained_share(sight, self.atlas, fit) >= MIN_EXPLAINED
+
+    def _hypothesis(self, fit: Fit, probability: float) -> Hypothesis:
+        position, yaw = self.calibration.position_scale, self.calibration.yaw_scale
+        scale = np.array([position, position, yaw])
+        drift = np.diag(self.atlas.drift_variance[fit.views[0, 0]])
+        covariance = fit.covariance * np.outer(scale, scale) + drift
+        return Hypothesis(fit.pose, covariance, float(probability))
