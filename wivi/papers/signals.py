@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -45,6 +45,18 @@ class Signals:
         """Reverses `dataclasses.asdict` after a trip through JSON."""
         links = tuple(CsiLink(**link) for link in fields["links"])
         return cls(tuple(fields["cameras"]), links, tuple(fields["access_points"]))
+
+    def among(self, observations: Sequence[Observation]) -> Signals:
+        """Those that at least one of the observations has."""
+        came = {frame.camera for seen in observations for frame in seen.frames}
+        heard = {name for seen in observations for scan in seen.scans for name in scan.rssi_dbm}
+        return Signals(
+            tuple(name for name in self.cameras if name in came),
+            tuple(
+                link for link in self.links if any(packets_of(link, o.csi) for o in observations)
+            ),
+            self.access_points if heard.intersection(self.access_points) else (),
+        )
 
     def missing(self, observation: Observation) -> list[str]:
         """A phrase for each camera and CSI link that the observation lacks."""

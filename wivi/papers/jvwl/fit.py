@@ -34,10 +34,7 @@ def fit(survey: Survey, settings: TrainSettings, model: ModelWriter) -> None:
     signals = replace(Signals.of(survey), links=())
     if not signals.access_points:
         raise WiviError("jvwl-paper needs RSSI scans, and the survey has none.")
-    grid_m = settings.grid_m
-    if not grid_m and signals.cameras and spacing_m(reference_points(survey.poses)[0]) < GRID_M:
-        grid_m = GRID_M
-    radio = RadioMap.fit(survey, signals.access_points, grid_m)
+    radio = RadioMap.fit(survey, signals.access_points, choose_grid_m(survey, signals, settings))
     coarse = radio.coarse
     model.arrays("points", xyz=coarse.points)
     model.arrays("svm", **vars(coarse.svm))
@@ -51,6 +48,13 @@ def fit(survey: Survey, settings: TrainSettings, model: ModelWriter) -> None:
     if signals.cameras:
         cnn = backbone(signals.cameras, partial(model.note, level=logging.WARNING))
         _fit_fine(survey, radio, cnn, settings, model)
+
+
+def choose_grid_m(survey: Survey, signals: Signals, settings: TrainSettings) -> float | None:
+    """None keeps the survey's own points, as the SVM alone always does."""
+    if settings.grid_m or not signals.cameras:
+        return settings.grid_m
+    return GRID_M if spacing_m(reference_points(survey.poses)[0]) < GRID_M else None
 
 
 def backbone(cameras: Sequence[str], warn: Callable[[str], None]) -> SharedCnn:

@@ -1,0 +1,35 @@
+"""`wivi compare`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wivi_cli.commands.locate import Queries
+
+
+def command(
+    database: Annotated[Path, Argument(metavar="SITE.db", help="The survey database.")],
+    queries: Queries,
+    report: Annotated[
+        Path,
+        Option(metavar="FOLDER", file_okay=False, help="Where tables.md and the CDF plots go."),
+    ] = Path("comparison"),
+    grid: Annotated[float | None, Option(min=0.01, help="As for `wivi train`.")] = None,
+    threads: Annotated[int | None, Option(min=1, help="By default, one a core.")] = None,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same errors.")] = 0,
+    epochs: Annotated[int | None, Option(min=1, help="For every variant.")] = None,
+) -> None:
+    """Run both papers' experiments on your data, with a frozen backbone."""
+    from threadpoolctl import threadpool_limits
+
+    from wivi.papers.compare.comparison import compare
+    from wivi.recordings.inputs import open_recording
+    from wivi.survey.database import SurveyDatabase
+    from wivi.train.settings import TrainSettings
+
+    threads = threads or TrainSettings().threads
+    settings = TrainSettings(grid_m=grid, threads=threads, seed=seed, epochs=epochs)
+    with SurveyDatabase.open(database) as site, threadpool_limits(threads):
+        for text in compare(site.survey(), open_recording(queries).queries(), report, settings):
+            print(text, flush=True)
