@@ -1,3 +1,4 @@
+import math
 import shutil
 from dataclasses import replace
 
@@ -40,10 +41,10 @@ def test_a_better_model_is_swapped_in_and_can_be_rolled_back(site):
 def test_a_worse_model_is_not(site, later_simulator):
     database, folder = site
     before = Manifest.read(folder)
-    visit_id = database.begin_visit("poor")
+    visit_id = database.begin_visit("without headings, so without landmarks")
     database.set_state([label.id for label in database.labels()], State.RETIRED)
     for sample in later_simulator.samples(drives.anywhere(later_simulator.building.floor, 12)):
-        database.append(visit_id, sample)
+        database.append(visit_id, replace(sample, pose=replace(sample.pose, yaw_rad=math.nan)))
 
     update = update_model(database, folder, ONE_THREAD)
     assert not update.swapped

@@ -1,0 +1,11 @@
+# The defaults of what is most often changed. docs/surveying.md has every parameter.
+/**/surveyor:
+  ros__parameters:
+    # base_frame: base_footprint
+    radius_m: 0.25
+    dwell_s: 2.0
+    headings: 1
+    slam_pose_topic: amcl_pose
+    refresh_every_h: 0.0  # Above 0, the robot drives off unasked.
+    stale_age_days: 180.0
+    train_threads: 1

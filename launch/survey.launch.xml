@@ -1,0 +1,35 @@
+<?xml version="1.0"?>
+<!-- Beside a running Nav2: surveys the map, trains a model and starts localizing with it.
+     The robot moves only with start:=survey, or on a goal to wivi/survey. -->
+<launch>
+  <arg name="database" default="site.db" description="The survey database; made if missing."/>
+  <arg name="model" default="site_model" description="The model folder; made if missing."/>
+  <arg name="start" default="none" description="survey, refresh, passive, update or none."/>
+  <arg name="spacing_m" default="1.5" description="Between stops."/>
+  <arg name="keep_out" default="" description="A Nav2 map file whose occupied cells get no stops."/>
+  <arg name="namespace" default="" description="The robot's namespace."/>
+  <arg name="use_sim_time" default="false" description="For a simulator."/>
+  <arg name="autostart" default="true" description="False leaves it to a lifecycle manager."/>
+  <arg name="surveyor_params_file" default="$(find-pkg-share wivi_localization)/config/surveyor.yaml"
+       description="A value in it wins over a launch argument."/>
+
+  <group>
+    <push-ros-namespace namespace="$(var namespace)"/>
+    <node pkg="wivi_localization" exec="surveyor" output="screen">
+      <param name="database" value="$(var database)" type="str"/>
+      <param name="model" value="$(var model)" type="str"/>
+      <param name="start" value="$(var start)" type="str"/>
+      <param name="spacing_m" value="$(var spacing_m)"/>
+      <param name="keep_out" value="$(var keep_out)" type="str"/>
+      <param name="use_sim_time" value="$(var use_sim_time)"/>
+      <param name="autostart" value="$(var autostart)"/>
+      <param from="$(var surveyor_params_file)"/>
+    </node>
+  </group>
+  <group>
+    <include file="$(find-pkg-share wivi_localization)/launch/localizer.launch.xml">
+      <arg name="wait_for_model" value="true"/>
+    </include>
+  </group>
+  <include file="$(find-pkg-share wivi_localization)/launch/wifi.launch.xml"/>
+</launch>

@@ -1,0 +1,1 @@
+"""`surveyor`: the node around wivi.refresh."""

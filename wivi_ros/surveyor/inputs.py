@@ -1,0 +1,82 @@
+"""The map, SLAM and the localizer's fixes, on their way to the watch."""
+
+import logging
+import math
+
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from nav_msgs.msg import OccupancyGrid
+from rclpy.event_handler import SubscriptionEventCallbacks
+from wivi_localization.msg import Status
+
+from wivi.errors import WiviError
+from wivi.messages.geometry import floor_from_message
+from wivi.refresh.collector import Senses
+from wivi.refresh.watch import Watch
+from wivi_ros.dds import LATCHED
+from wivi_ros.messages.geometry import hypothesis_from_message
+from wivi_ros.node import WiviNode
+
+log = logging.getLogger(__name__)
+
+_CLOCK_SLACK_S = 0.5
+
+
+class Inputs:
+    def __init__(self, node: WiviNode, senses: Senses, watch: Watch) -> None:
+        self._node, self._senses, self._watch = node, senses, watch
+        self._status: Status | None = None
+        self._now_s = -math.inf
+        node.create_subscription(OccupancyGrid, "map", self._on_map, LATCHED)
+        self._statuses = node.create_subscription(Status, "wivi/status", self._on_status, LATCHED)
+        # AMCL latches its pose and is silent at rest; slam_toolbox does not latch.
+        for qos in (LATCHED, 1):
+            node.create_subscription(
+                PoseWithCovarianceStamped,
+                node.settings.slam_pose_topic,
+                lambda pose: watch.trust.update_covariance(
+                    hypothesis_from_message(pose.pose).covariance
+                ),
+                qos,
+                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            )
+
+    @property
+    def has_localizer(self) -> bool:
+        return self._node.count_publishers(self._statuses.topic_name) > 0
+
+    @property
+    def is_localizer_unheard(self) -> bool:
+        """Until its status comes, map→odom might be its own."""
+        return self._status is None and self.has_localizer
+
+    def look(self) -> None:
+        """Shows the watch the newest transforms."""
+        before_s, self._now_s = self._now_s, self._node.now_s()
+        if self._now_s < before_s - _CLOCK_SLACK_S:
+            self._senses.transforms.clear()
+            self._senses.signals.clear()
+            self._watch.reset()
+        if self._status and not self.has_localizer:
+            self._status = None
+        if self._status and self._status.publishes_tf:
+            self._watch.see_own_tf(self._now_s)
+        if reading := self._senses.slam_now():
+            self._watch.see_slam(reading, self._now_s)
+
+    def _on_map(self, message: OccupancyGrid) -> None:
+        try:
+            self._watch.see_map(floor_from_message(message))
+        except WiviError as error:
+            log.error("%s", error)
+
+    def _on_status(self, status: Status) -> None:
+        last, self._status, fix = self._status, status, status.last_fix
+        if status.model_id:
+            self._watch.health.follow_model(status.model_id)
+        if not fix.signals or (last and last.last_fix.number == fix.number):
+            return
+        self.look()
+        stamp_s = fix.stamp.sec + fix.stamp.nanosec / 1e9
+        if slam := self._senses.slam_at(stamp_s):
+            hypothesis = hypothesis_from_message(fix.pose) if fix.status == Status.OK else None
+            self._watch.see_fix(hypothesis, slam, stamp_s, self._now_s)
