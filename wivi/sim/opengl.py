@@ -1,5 +1,6 @@
 """MuJoCo with an OpenGL context that needs no screen."""
 
+import atexit
 import os
 from contextlib import suppress
 from ctypes.util import find_library
@@ -34,4 +35,5 @@ def load_mujoco() -> tuple[Any, Any]:
             f"The simulator's cameras need OpenGL, and {os.environ['MUJOCO_GL']} did not start "
             f"({error}). Install it with `sudo apt install libosmesa6`."
         ) from error
+    atexit.register(context.free)  # Its destructor would run after PyOpenGL is gone.
     return mujoco, context

@@ -1,0 +1,97 @@
+import json
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from wivi import Pose, WiviError
+from wivi.benchmark import accuracy, changes, tracking
+from wivi.benchmark.bench import Bench, Trained
+from wivi.benchmark.intel import random_log
+from wivi.benchmark.rows import SpeedRow, as_markdown
+from wivi.radio.capture import decode
+from wivi.sim import drives
+from wivi.sim.simulator import Simulator
+from wivi.sim.site import Site
+from wivi.survey.sample import Sample
+from wivi_cli.main import app
+
+WIFI_ONLY = Simulator(Site(rooms=2), cameras={})
+FLOOR = WIFI_ONLY.building.floor
+
+
+def write_table(path, poses):
+    addresses = list(WIFI_ONLY.radio.scan(poses[0]).rssi_dbm)
+    lines = ["x,y,yaw,odom_x,odom_y,odom_yaw," + ",".join(f"rssi:{a}" for a in addresses)]
+    for sample in WIFI_ONLY.samples(poses):
+        heard = [sample.observation.scans[0].rssi_dbm.get(address, "") for address in addresses]
+        values = (*sample.pose.vector, *sample.observation.odometry.vector, *heard)
+        lines.append(",".join(map(str, values)))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(lines))
+
+
+def benchmark(*arguments):
+    return CliRunner().invoke(app, ["benchmark", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_tables_are_found_in_subfolders_and_scored(tmp_path):
+    write_table(tmp_path / "a" / "b" / "survey.csv", drives.survey_drive(FLOOR, 1.5).every(1.0))
+    write_table(tmp_path / "a" / "b" / "test_drive.csv", drives.errands(FLOOR, 4).every(1.0)[:16])
+    printed = benchmark(tmp_path, "--part", "accuracy", "--part", "tracking", "--json").stdout
+    alone, tracked = json.loads(printed)["accuracy"]
+    assert (alone["data"], alone["test"], alone["queries"]) == ("a/b", "test_drive", 16)
+    assert tracked["queries"] == 16 - tracking.SETTLING_ROWS
+    assert 0.1 < alone["mean_m"] < 2.5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--part", "sped"], "no part 'sped'"),
+        (["--method", "magic"], "no method 'magic'"),
+        (["/no/such/folder"], r"no survey\*.csv"),
+        (["--data", "attic"], "There are: simulated-6"),
+    ],
+)
+def test_a_wrong_name_is_refused_before_any_work(arguments, message):
+    with pytest.raises(WiviError, match=message):
+        benchmark(*arguments)
+
+
+def test_signals_are_taken_away_from_the_simulated_queries(tmp_path, sim_localizer):
+    bench = Bench(tmp_path, rooms=1, max_queries=3)
+    bench.model = lambda dataset: Trained(sim_localizer, 0.0)
+    rows = {row.case: row for row in accuracy.missing_signals(bench)}
+    assert rows["images alone"].median_m < 0.1 < rows["RSSI alone"].median_m
+    assert {"CSI alone", "WiFi alone", "two cameras missing"} < set(rows)
+    black, foreign = accuracy.foreign_images(bench)
+    assert (black.value, foreign.value) == (0, 0)
+
+
+def test_label_noise_and_drift_have_the_stated_sizes():
+    samples = [Sample(None, Pose())] * 600
+
+    def labels(*sizes):
+        return np.array([one.pose.vector for one in changes.with_label_noise(samples, *sizes)])
+
+    assert labels(0.05, 1.0).std(axis=0) == pytest.approx([0.05, 0.05, np.radians(1)], rel=0.1)
+    assert np.hypot(*labels(0, 0, 0.15).T[:2]).max() == pytest.approx(0.15, rel=0.01)
+
+
+def test_a_kidnapping_shows_in_the_truth_but_not_in_the_odometry_or_the_clock():
+    line = [Pose(1.0 + 0.1 * step, 2.0) for step in range(20)]
+    drive = [(sample.observation, sample.pose) for sample in WIFI_ONLY.samples(line)]
+    (before, was), (after, now) = changes.kidnapped(drive, at=5, to=15)[4:6]
+    assert was.distance_to(now) == pytest.approx(1.1)
+    assert before.odometry.distance_to(after.odometry) == pytest.approx(0.1, abs=0.02)
+    assert after.scans[0].stamp_s == after.stamp_s == before.stamp_s + 1
+
+
+def test_every_packet_of_the_random_intel_log_decodes():
+    assert decode("intel", random_log(50)).packets == 50
+
+
+def test_a_name_cannot_break_out_of_its_cell():
+    row = SpeedRow("a|b\nc", "work", 2.0, "baseline", 8.0)
+    assert as_markdown([row]).endswith("\n| a\\|b c | work | 2 | baseline | 8 | 0.25 |")

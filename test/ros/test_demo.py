@@ -1,0 +1,43 @@
+import cv2
+import numpy as np
+import pytest
+
+from wivi import Pose, WiviError
+from wivi.recordings.inputs import open_recording
+from wivi.sim.site import TINY, Site
+from wivi.sim.trajectory import Trajectory
+from wivi_ros.demo.later_drive import drive_through
+from wivi_ros.demo.picture import save_picture
+from wivi_ros.demo.run import run_demo
+from wivi_ros.sim_robot.bag import record_bag
+from wivi_ros.sim_robot.settings import RobotSettings
+
+
+def test_a_recorded_bag_gives_each_frame_its_true_pose(tmp_path, simulator):
+    drive = Trajectory.through(Pose(1.5, 2.0), np.array([[2.0, 2.5]]))
+    record_bag(tmp_path / "bag", drive, RobotSettings(rooms=TINY, compressed=True))
+    bag = open_recording(tmp_path / "bag")
+    frames = [(s.pose @ f.offset, f) for s in bag.samples() for f in s.observation.frames]
+    assert len(frames) > 12
+    for label, frame in frames:
+        truth = drive.pose_at(frame.stamp_s - simulator.dawn_s)
+        assert label.distance_to(truth) < 0.025
+        assert abs(label.turn_to(truth)) < 0.02
+        expected = simulator.cameras[frame.camera].base_from_optical
+        assert frame.calibration.base_from_optical == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_real_node_follows_a_later_drive(tmp_path, sim_model, later_simulator):
+    places = [Pose(1.5, 2.0), Pose(3.0, 2.5, 1.0)]
+    drive = drive_through(later_simulator.site, places, sim_model)
+    assert np.ptp(drive.estimates[:, 0]) > 1
+    assert (np.median(drive.errors, axis=0) < [0.1, 2.0]).all()
+    save_picture(tmp_path / "demo.png", drive, later_simulator, "A title")
+    assert cv2.imread(str(tmp_path / "demo.png")).std() > 20
+
+
+def test_the_demo_leaves_a_folder_of_other_files_alone(tmp_path):
+    (tmp_path / "site.db").write_text("a real survey")
+    with pytest.raises(WiviError, match="not the demo's"):
+        run_demo(tmp_path, Site(TINY), "lrf-wivi", by_surveyor=False)
+    assert (tmp_path / "site.db").read_text() == "a real survey"

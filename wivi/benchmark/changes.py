@@ -1,0 +1,86 @@
+"""Ways to make a survey or its queries harder."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, cycle
+
+import cv2
+import numpy as np
+
+from wivi.evaluate.outcomes import Query
+from wivi.geometry.pose import Pose
+from wivi.signals.frame import Frame
+from wivi.signals.observation import Observation
+from wivi.survey.sample import Sample
+
+SIGNALS = {"frames": "images", "csi": "CSI", "scans": "RSSI"}
+"""From the fields of an observation to their names in a table."""
+_DRIFT_PERIOD = 150
+"""In samples: some tens of metres of driving."""
+
+
+def only(queries: Sequence[Query], *signals: str) -> list[Query]:
+    dropped: dict = {signal: () for signal in SIGNALS if signal not in signals}
+    return [(replace(observation, **dropped), truth) for observation, truth in queries]
+
+
+def without_two_cameras(queries: Sequence[Query]) -> list[Query]:
+    """Each pair of cameras fails in turn."""
+    names = sorted({frame.camera for observation, _ in queries for frame in observation.frames})
+    return [
+        (replace(seen, frames=tuple(f for f in seen.frames if f.camera not in dead)), truth)
+        for (seen, truth), dead in zip(queries, cycle(combinations(names, 2)))
+    ]
+
+
+def uncalibrated(observation: Observation) -> Observation:
+    frames = tuple(replace(frame, calibration=None) for frame in observation.frames)
+    return replace(observation, frames=frames)
+
+
+def showing(queries: Sequence[Query], views: Iterable[Sequence[np.ndarray]]) -> list[Query]:
+    """Without WiFi, and with each query's images replaced by those of one view."""
+
+    def swapped(frame: Frame, pixels: np.ndarray) -> Frame:
+        return replace(frame, image=cv2.resize(pixels, frame.grey().shape[::-1]))
+
+    return [
+        (replace(seen, frames=tuple(map(swapped, seen.frames, cycle(view)))), truth)
+        for (seen, truth), view in zip(only(queries, "frames"), cycle(views))
+    ]
+
+
+def with_label_noise(
+    samples: Iterable[Sample], noise_m: float, noise_deg: float, drift_m: float = 0.0
+) -> Iterator[Sample]:
+    """Adds that much noise to x, y and yaw, and a drift that slowly grows to `drift_m` and back."""
+    random = np.random.default_rng(0)
+    for index, sample in enumerate(samples):
+        phase = math.tau * index / _DRIFT_PERIOD
+        drift = drift_m * math.sin(phase) * np.array([math.cos(phase / 3), math.sin(phase / 3), 0])
+        noise = random.normal(0, [noise_m, noise_m, math.radians(noise_deg)])
+        x, y, yaw_rad = (sample.pose.vector + drift + noise).tolist()
+        yield replace(sample, pose=Pose(x, y, yaw_rad, sample.pose.z))
+
+
+def kidnapped(drive: Sequence[Query], at: int, to: int) -> list[Query]:
+    """The robot is carried from one row of a drive to a later one, unnoticed by its wheels."""
+    (before, _), (after, _) = drive[at], drive[to]
+    assert before.odometry and after.odometry
+    shift, delay_s = before.odometry @ after.odometry.inverse(), after.stamp_s - before.stamp_s
+    moved = [
+        (replace(seen, odometry=seen.odometry and shift @ seen.odometry), truth)
+        for seen, truth in drive[to:]
+    ]
+    return [*drive[:at], *((_earlier(seen, delay_s), truth) for seen, truth in moved)]
+
+
+def _earlier(seen: Observation, delay_s: float) -> Observation:
+    return replace(
+        seen,
+        frames=tuple(replace(frame, stamp_s=frame.stamp_s - delay_s) for frame in seen.frames),
+        csi=tuple(replace(window, stamps_s=window.stamps_s - delay_s) for window in seen.csi),
+        scans=tuple(replace(scan, stamp_s=scan.stamp_s - delay_s) for scan in seen.scans),
+        stamp_s=seen.stamp_s - delay_s,
+    )

@@ -1,0 +1,85 @@
+"""`wivi benchmark`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+GROUPS = {
+    "errors": {
+        "accuracy": "wivi.benchmark.accuracy:as_recorded",
+        "signals": "wivi.benchmark.accuracy:missing_signals",
+        "no-rig": "wivi.benchmark.accuracy:no_rig",
+        "noisy-labels": "wivi.benchmark.accuracy:noisy_labels",
+        "foreign": "wivi.benchmark.accuracy:foreign_images",
+        "tracking": "wivi.benchmark.tracking:along_drives",
+        "turning": "wivi.benchmark.tracking:turning",
+    },
+    "speed": {
+        "fix": "wivi.benchmark.speed:fixes",
+        "training": "wivi.benchmark.speed:training",
+        "intel": "wivi.benchmark.intel:decoding",
+        "scale": "wivi.benchmark.speed:scaling",
+        "help": "wivi.benchmark.speed:help_text",
+        "node": "wivi_ros.benchmark:node_under_load",
+    },
+    "refresh": {"redecoration": "wivi.benchmark.refresh:after_redecoration"},
+}
+PARTS = {name: function for group in GROUPS.values() for name, function in group.items()}
+_CHOICES = "; ".join(f"{name} ({', '.join(parts)})" for name, parts in GROUPS.items())
+
+
+def command(
+    folder: Annotated[
+        Path | None,
+        Argument(
+            metavar="[FOLDER]",
+            help="Searched for survey*.csv with test*.csv beside it. By default, the simulator.",
+        ),
+    ] = None,
+    part: Annotated[
+        list[str] | None,
+        Option(
+            help=f"A part or a group; repeat for more. By default errors and speed. {_CHOICES}."
+        ),
+    ] = None,
+    data: Annotated[
+        list[str] | None, Option(help="Only the data sets whose names contain this; repeatable.")
+    ] = None,
+    method: Annotated[str | None, Option(help="As for `wivi train`.")] = None,
+    queries: Annotated[int | None, Option(min=1, help="Only the first of each test.")] = None,
+    rooms: Annotated[int, Option(help="Of the simulated building: 1 or an even number.")] = 6,
+    duration: Annotated[float, Option(min=1, help="Seconds of load on the node.")] = 30.0,
+    as_json: Annotated[bool, Option("--json", help="Print JSON rather than Markdown.")] = False,
+) -> None:
+    """Measure accuracy and speed, on the simulator or on your own survey tables."""
+    import json
+    import logging
+    from pkgutil import resolve_name
+    from tempfile import TemporaryDirectory
+
+    from threadpoolctl import threadpool_limits
+
+    from wivi.benchmark.bench import Bench
+    from wivi.benchmark.rows import as_dict, as_markdown
+    from wivi.errors import WiviError
+    from wivi.methods import find_method
+    from wivi.train.settings import TrainSettings
+
+    names = [name for word in part or ("errors", "speed") for name in GROUPS.get(word, [word])]
+    if unknown := [name for name in names if name not in PARTS]:
+        raise WiviError(f"There is no part '{unknown[0]}'. There are {_CHOICES}.")
+    if method:
+        find_method(method)
+
+    rows = []
+    with TemporaryDirectory(prefix="wivi-") as work, threadpool_limits(1):
+        settings = TrainSettings(method)
+        bench = Bench(Path(work), folder, tuple(data or ()), settings, rooms, queries, duration)
+        for name in dict.fromkeys(names):
+            for row in resolve_name(PARTS[name])(bench):
+                logging.getLogger("wivi").info(row.markdown())
+                rows.append(row)
+    if not rows:
+        raise WiviError(f"The data lack the signals for {', '.join(names)}.")
+    print(json.dumps(as_dict(rows), indent=1) if as_json else as_markdown(rows))

@@ -1,0 +1,30 @@
+"""`wivi demo`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+def command(
+    method: Annotated[str, Option(help="lrf-wivi, jvwl or either with -paper.")] = "lrf-wivi",
+    out: Annotated[
+        Path, Option(metavar="FOLDER", help="For the map, the survey, the model and the picture.")
+    ] = Path("out/demo"),
+    surveyor: Annotated[
+        bool, Option("--surveyor", help="Let the surveyor node survey, rather than record a bag.")
+    ] = False,
+    rooms: Annotated[int, Option(help="Of the building: 1 or an even number.")] = 6,
+    seed: Annotated[int, Option(min=0, help="Another seed gives another building.")] = 0,
+) -> None:
+    """Survey a simulated building, train, and localize in it with the real ROS nodes."""
+    from importlib.util import find_spec
+
+    from wivi.errors import WiviError
+    from wivi.sim.site import Site
+
+    if not (find_spec("rclpy") and find_spec("wivi_localization")):
+        raise WiviError("The demo needs ROS 2 and this package's messages. Run `make demo`.")
+    from wivi_ros.demo.run import run_demo
+
+    print(run_demo(out, Site(rooms, seed), method, surveyor))

@@ -1,0 +1,1 @@
+"""`wivi demo`: from a map to live poses, in the simulated building."""

@@ -1,0 +1,110 @@
+"""The demo's steps."""
+
+import logging
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from wivi_localization.action import Survey
+
+from wivi.errors import WiviError
+from wivi.evaluate.scores import Summary
+from wivi.geometry.pose import Pose
+from wivi.methods import find_method
+from wivi.recordings.importing import import_recordings
+from wivi.recordings.map_file import read_map, write_map
+from wivi.sim.drives import survey_drive
+from wivi.sim.opengl import load_mujoco
+from wivi.sim.simulator import Simulator
+from wivi.sim.site import Site
+from wivi.survey.database import SurveyDatabase
+from wivi.train.settings import TrainSettings
+from wivi.train.training import train
+from wivi_ros.demo.later_drive import Drive, drive_through
+from wivi_ros.demo.operator import private_operator
+from wivi_ros.demo.picture import save_picture
+from wivi_ros.sim_robot.bag import record_bag
+from wivi_ros.sim_robot.settings import RobotSettings
+
+log = logging.getLogger("wivi.demo")
+
+_SPACING_M = 1.5
+_MARK = ".wivi-demo"
+_SURVEY_ROBOT = {"compressed": True, "camera_hz": 2.0, "odometry_hz": 10.0}
+
+
+def run_demo(out: Path, site: Site, method: str, by_surveyor: bool) -> str:
+    """Leaves the map, the survey, the model and a picture in `out`, and returns a summary."""
+    find_method(method)
+    load_mujoco()
+    _clear(out)
+    later = Simulator(replace(site, day=1))
+    write_map(later.building.floor, out / "map.yaml")
+
+    if by_surveyor:
+        log.info("1/3 The surveyor node drives the simulated robot through the building.")
+        _survey_by_surveyor(out, site)
+    else:
+        log.info("1/3 The simulated robot drives the planned route, and records a bag.")
+        _survey_by_bag(out, site)
+
+    log.info("2/3 Training %s.", method)
+    if frozen := method.endswith("-paper"):
+        log.info("To be quick, the demo freezes the backbone, which the paper does not.")
+    with SurveyDatabase.open(out / "site.db") as database:
+        train(database.survey(), out / "model", TrainSettings(method, freeze_backbone=frozen))
+
+    log.info("3/3 A day later, in other light and with furniture moved, the node finds the robot.")
+    drive = drive_through(later.site, _tour(later), out / "model")
+    median_cm = 100 * np.median(drive.errors[:, 0])
+    title = f"{method} in simulation, a day after the survey: median error {median_cm:.1f} cm"
+    save_picture(out / "demo.png", drive, later, title)
+    return f"{_summary(drive, method)}\nPicture: {out / 'demo.png'}"
+
+
+def _survey_by_bag(out: Path, site: Site) -> None:
+    route = survey_drive(read_map(out / "map.yaml"), _SPACING_M)
+    robot = RobotSettings(rooms=site.rooms, seed=site.seed, **_SURVEY_ROBOT)
+    record_bag(out / "survey", route, robot)
+    log.info("%s", *import_recordings(out / "site.db", [out / "survey"]))
+
+
+def _survey_by_surveyor(out: Path, site: Site) -> None:
+    with private_operator() as operator:
+        clock = {"publish_clock": True, "time_factor": 8.0}
+        operator.start("sim_robot", rooms=site.rooms, seed=site.seed, **_SURVEY_ROBOT, **clock)
+        operator.start(
+            "surveyor", database=out / "site.db", spacing_m=_SPACING_M, use_sim_time=True
+        )
+        result = operator.ask(Survey, "wivi/survey", Survey.Goal(), patience_s=300 * site.rooms)
+        log.info("%s", result.message)
+
+
+def _tour(simulator: Simulator) -> list[Pose]:
+    """From one of the look-alike rooms to the other, by way of all the rest."""
+    centres = sorted(simulator.building.room_centres.tolist())
+    return [Pose(x + side, y, side) for x, y in centres for side in (-0.6, 0.6)]
+
+
+def _summary(drive: Drive, method: str) -> str:
+    metres, degrees = (Summary.of(errors) for errors in drive.errors.T)
+    lines = [
+        f"Simulated drive of {drive.truth.duration_s:.0f} s with {method}: "
+        f"{len(drive.times_s)} poses published, status ok {drive.ok:.1%} of the time.",
+        f"Position error: mean {metres.mean:.3f} m, median {metres.median:.3f} m, "
+        f"95% within {metres.p95:.3f} m, worst {metres.max:.3f} m",
+    ]
+    heading = f"Heading error: median {degrees.median:.2f}°, worst {degrees.max:.2f}°"
+    return "\n".join([*lines, heading] if drive.has_heading else lines)
+
+
+def _clear(out: Path) -> None:
+    """Removes what an earlier demo left, and touches nothing else."""
+    if out.exists() and any(out.iterdir()) and not (out / _MARK).exists():
+        raise WiviError(f"{out} holds files that are not the demo's. Name another with --out.")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / _MARK).touch()
+    shutil.rmtree(out / "survey", ignore_errors=True)
+    for name in ("site.db", "site.db-wal", "site.db-shm", "demo.png"):
+        (out / name).unlink(missing_ok=True)
