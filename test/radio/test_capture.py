@@ -174,10 +174,11 @@ def test_feitcsi_phase_runs_smoothly_across_the_subcarriers(captures, name):
     [
         (b"", "0 bytes"),
         (b"x,y\n1,2\n", "any known format"),
+        (b"CSI_DATA,-30,[1 2]\n", "no whole ESP32 line"),
         (b"\x0a\x0d\x0d\x0a" + bytes(100), "editcap"),
         (writers.capture("picoscenes", writers.channel("picoscenes"), version=9), "version 4"),
     ],
-    ids=["empty", "table", "pcapng", "newer"],
+    ids=["empty", "table", "columns", "pcapng", "newer"],
 )
 def test_a_file_without_csi_is_named(tmp_path, content, complaint):
     (tmp_path / "odd.dat").write_bytes(content)

@@ -168,9 +168,10 @@ def test_the_esp32_c6_dialect_is_read():
     assert_same(decode("esp32", writers.capture("esp32", csi, columns=15)).windows[0], csi)
 
 
-def test_an_esp32_line_that_lost_a_pair_of_values_is_dropped():
+@pytest.mark.parametrize(("whole", "damaged"), [(b" 0 0 ", b" "), (b",11,1,", b",111,")])
+def test_an_esp32_line_that_lost_a_pair_of_values_or_a_column_is_dropped(whole, damaged):
     line = RECORDS["esp32"][0]
-    capture = decode("esp32", b"I (612) wifi: connected\n" + line.replace(b" 0 0 ", b" ", 1) + line)
+    capture = decode("esp32", b"I (612) wifi: connected\n" + line.replace(whole, damaged, 1) + line)
     assert (capture.packets, capture.dropped) == (1, 1)
 
 

@@ -1,5 +1,6 @@
 """Logs of the Atheros CSI Tool: a header, 10-bit complex values, then the 802.11 frame."""
 
+import math
 import re
 import struct
 from typing import NamedTuple
@@ -52,7 +53,7 @@ class AtherosDecoder(RecordDecoder):
         shape = header.tones, header.antennas, header.streams
         payload, frame = record[self.header_size :], record[self.header_size + header.csi_size :]
         packet = one_packet(
-            unpack(payload[: header.csi_size], np.prod(shape)).reshape(shape).transpose(1, 2, 0),
+            unpack(payload[: header.csi_size], math.prod(shape)).reshape(shape).transpose(1, 2, 0),
             TONES[SPACING_HZ, header.tones].indices,
             self._clock.seconds(header.clock_us),
             header.snr_db + _NOISE_FLOOR_DBM,

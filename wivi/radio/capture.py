@@ -6,10 +6,9 @@ from os import PathLike
 from pathlib import Path
 
 from wivi.errors import WiviError
-from wivi.radio import picoscenes
+from wivi.radio import esp32, picoscenes
 from wivi.radio.atheros import AtherosDecoder
 from wivi.radio.decoder import Decoder
-from wivi.radio.esp32 import Esp32Decoder
 from wivi.radio.feitcsi import FeitCsiDecoder
 from wivi.radio.intel import IntelDecoder
 from wivi.radio.nexmon import NexmonDecoder
@@ -20,7 +19,7 @@ DECODERS: dict[str, Callable[[], Decoder]] = {
     "intel": IntelDecoder,
     "picoscenes": picoscenes.PicoScenesDecoder,  # Before FeitCSI, whose headers it can hold.
     "nexmon": NexmonDecoder,
-    "esp32": Esp32Decoder,
+    "esp32": esp32.Esp32Decoder,
     "feitcsi": FeitCsiDecoder,
     "atheros": AtherosDecoder,
 }
@@ -28,6 +27,8 @@ DECODERS: dict[str, Callable[[], Decoder]] = {
 
 LARGEST_CAPTURE_MB = 500
 _RECOGNISED_WITHIN = 1 << 17
+_PIECE = 1 << 25
+"""Bounds the memory that decoding needs beside its result."""
 _PCAPNG = b"\x0a\x0d\x0d\x0a"
 
 
@@ -54,6 +55,11 @@ def read_capture(path: str | PathLike[str]) -> Capture:
                 f"{path} is a PicoScenes file with no readable frame. WiVi reads those of Intel "
                 "5300, AX200 and AX210 and Atheros 9300 cards, with CSI segments up to version 4."
             )
+    if esp32.MARK in data[:_RECOGNISED_WITHIN]:
+        raise WiviError(
+            f"{path} has no whole ESP32 line. Each needs the 15, 25 or 26 columns that the board "
+            "printed, in its order and with plain whole numbers."
+        )
     raise WiviError(
         f"{path} ({len(data)} bytes) does not begin with CSI packets "
         f"of any known format: {', '.join(sorted(DECODERS))}."
@@ -63,7 +69,10 @@ def read_capture(path: str | PathLike[str]) -> Capture:
 def decode(format: str, data: bytes) -> Capture:
     """The whole of a capture whose format is known."""
     decoder = DECODERS[format]()
-    windows = join_windows(decoder.feed(data) + decoder.finish())
+    pieces = (data[start : start + _PIECE] for start in range(0, len(data), _PIECE))
+    windows = join_windows(
+        [csi for piece in pieces for csi in decoder.feed(piece)] + decoder.finish()
+    )
     return Capture(format, sum(map(len, windows)), windows, decoder.dropped)
 
 

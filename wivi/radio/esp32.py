@@ -11,7 +11,7 @@ from wivi.radio.decoder import Decoder
 from wivi.radio.windows import join_windows, one_packet
 from wivi.signals.csi import Csi
 
-_MARK = b"CSI_DATA,"
+MARK = b"CSI_DATA"
 _LONGEST_LINE = 8192
 _ADDRESS = re.compile(ADDRESS.encode())
 
@@ -37,18 +37,20 @@ class Line:
     """Those before the array, without the first."""
     bins: np.ndarray
     """(bins,) complex64, in the order printed."""
+    has_commas: bool
+    """Whether the array has, as in esp-csi. That tells it from a line that lost a column."""
 
 
 def split_line(line: bytes) -> Line:
     """Raises ValueError if the line has lost characters."""
-    head, _, rest = line.rpartition(_MARK)[2].partition(b"[")
+    head, _, rest = line.rpartition(MARK)[2].partition(b"[")
     array, bracket, _ = rest.partition(b"]")
     numbers = [int(number) for number in array.replace(b",", b" ").split()]
     if not bracket or len(numbers) % 2 or max(map(abs, numbers)) > 1 << 15:
         raise ValueError("the array is damaged")
     imaginary_first = np.array(numbers, np.float32).reshape(-1, 2)
     bins = imaginary_first[:, 1] + np.complex64(1j) * imaginary_first[:, 0]
-    return Line(head.split(b",")[:-1], bins)
+    return Line(head.split(b",")[1:-1], bins, b"," in array)
 
 
 class Esp32Decoder(Decoder):
@@ -61,7 +63,7 @@ class Esp32Decoder(Decoder):
         self._pending = pending[-_LONGEST_LINE:]
         packets = []
         for line in lines:
-            if marks := line.count(_MARK):
+            if marks := line.rstrip(b", ").removesuffix(MARK).count(MARK):  # A header ends in it.
                 try:
                     packets.append(self._packet(split_line(line[-_LONGEST_LINE:])))
                     self.dropped += marks - 1
@@ -75,7 +77,7 @@ class Esp32Decoder(Decoder):
     def _packet(self, line: Line) -> Csi:
         columns, bins = line.columns, line.bins
         spacing_hz = tones.SPACING_HZ
-        if len(columns) in (23, 24) and len(bins) in _CLASSIC_BINS:
+        if len(columns) == (23 if line.has_commas else 24) and len(bins) in _CLASSIC_BINS:
             channel, secondary_channel, clock_us = map(int, columns[15:18])
             subcarriers = _CLASSIC_SUBCARRIERS
             values = bins[subcarriers + 32 if secondary_channel else subcarriers % 64]

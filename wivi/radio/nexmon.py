@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,7 +16,7 @@ from wivi.radio.windows import one_packet
 from wivi.signals.csi import Csi
 
 HEADER = struct.Struct("<2sbB6sH2BH2s")
-UNPACK = {
+UNPACK: dict[bytes, Callable[[bytes], np.ndarray]] = {
     **dict.fromkeys([b"\x01\x00", b"\x65\x00", b"\xdc\xa6"], unpack_integers),
     **dict.fromkeys(
         [b"\x03\x00", b"\xad\xde"], partial(unpack_floats, exponent_bits=5, magnitude_bits=8)

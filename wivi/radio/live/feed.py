@@ -20,6 +20,8 @@ Bursts = Generator[list[Csi], None, None]
 BURST_S = 0.05
 """A message costs its subscribers the same for one packet as for fifty."""
 _RECONNECT_S = 0.5
+_BURST_BYTES, _BURST_PACKETS = 1 << 18, 1000
+"""A backlog goes out in several bursts, so that no message is huge."""
 
 
 class Feed(ABC):
@@ -49,7 +51,10 @@ class Replay(Feed):
             while windows:
                 time.sleep(BURST_S)
                 now_s = time.monotonic()
-                due = [(csi, int(np.searchsorted(csi.stamps_s, now_s))) for csi in windows]
+                due = [
+                    (csi, int(np.searchsorted(csi.stamps_s[:_BURST_PACKETS], now_s)))
+                    for csi in windows
+                ]
                 yield [csi[:count] for csi, count in due if count]
                 windows = [csi[count:] for csi, count in due if count < len(csi)]
             if not self._loop:
@@ -62,29 +67,31 @@ class LiveFeed(Feed):
     def __init__(self, format: str, name: str, connect: Callable[[], Chunks]) -> None:
         super().__init__(format)
         self._name, self._connect = name, connect
+        self._warned_of = ""
 
     def bursts(self) -> Bursts:
         while True:
             try:
                 yield from self._while_connected()
             except OSError as error:
-                if self.problem != (problem := error.strerror or str(error)):
-                    log.warning("Cannot read %s: %s. Trying again.", self._name, problem)
-                self.problem = problem
+                self.problem = error.strerror or str(error)
+                if self.problem != self._warned_of:
+                    log.warning("Cannot read %s: %s. Trying again.", self._name, self.problem)
+                    self._warned_of = self.problem
             for _ in range(round(_RECONNECT_S / BURST_S)):
                 time.sleep(BURST_S)
                 yield []
 
     def _while_connected(self) -> Bursts:
         decoder, dropped_before = DECODERS[self.format](), self.dropped
-        chunks: list[bytes] = []
+        unread = bytearray()
         begun_s = arrived_s = stamped_s = time.monotonic()
 
         def burst(ended: bool) -> list[Csi]:
             nonlocal stamped_s
-            windows = decoder.feed(b"".join(chunks)) if chunks else decoder.pause()
+            windows = decoder.feed(bytes(unread)) if unread else decoder.pause()
             windows += decoder.finish() if ended else []
-            chunks.clear()
+            unread.clear()
             self.dropped = dropped_before + decoder.dropped
             if windows:
                 windows, stamped_s = _restamped(windows, stamped_s, arrived_s), arrived_s
@@ -93,14 +100,15 @@ class LiveFeed(Feed):
         try:
             with closing(self._connect()) as source:
                 for chunk in source:
-                    if self.problem:
-                        log.info("Connected to %s.", self._name)
-                        self.problem = ""
+                    self.problem = ""
+                    if chunk and self._warned_of:
+                        log.info("Reading %s again.", self._name)
+                        self._warned_of = ""
                     if chunk:
-                        chunks.append(chunk)
+                        unread.extend(chunk)
                         self.bytes_read += len(chunk)
                         arrived_s = time.monotonic()
-                    if time.monotonic() - begun_s >= BURST_S:
+                    if time.monotonic() - begun_s >= BURST_S or len(unread) >= _BURST_BYTES:
                         yield burst(ended=False)
                         begun_s = time.monotonic()
         except OSError:

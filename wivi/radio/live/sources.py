@@ -8,6 +8,7 @@ import os
 import select
 import socket
 import stat
+import termios
 import time
 from collections.abc import Generator
 from contextlib import suppress
@@ -83,7 +84,11 @@ def feitcsi_udp(host: str, port: int, command: str) -> Chunks:
 def serial_port(path: Path, baud: int) -> Chunks:
     import serial
 
-    with serial.Serial(str(path), baud, exclusive=True) as port:
+    try:
+        port = serial.Serial(str(path), baud, exclusive=True)
+    except (ValueError, termios.error) as error:  # A baud rate that the port refuses.
+        raise OSError(str(error)) from error
+    with port:
         yield from _stream(port.fileno())
 
 

@@ -49,6 +49,11 @@ class Scanner:
         if not (self._scans_with_iw or self._may_use_nmcli):
             package = "network-manager" if tool == "networkmanager" else "iw"
             raise WiviError(f"There is no tool to scan with: sudo apt install {package}")
+        if not self._iw:
+            log.warning(
+                "Install iw. NetworkManager alone reports nothing over -40 dBm, and may rate the "
+                "access point that the robot has joined on another scale."
+            )
         wireless = sorted(path.parent.name for path in Path("/sys/class/net").glob("*/phy80211"))
         self.interface = interface or (wireless[0] if wireless else "wlan0")
         self._frequencies = ["freq", *frequencies_mhz] if frequencies_mhz else []
@@ -70,7 +75,9 @@ class Scanner:
     def _scan_with_iw(self) -> None:
         for retries_left in reversed(range(_BUSY_RETRIES + 1)):
             try:
-                self._run(str(self._iw), "dev", self.interface, "scan", *self._frequencies)
+                said = self._run(str(self._iw), "dev", self.interface, "scan", *self._frequencies)
+                if said.startswith("scan aborted"):
+                    raise WiviError(f"The scan on {self.interface} was aborted.")
                 return
             except WiviError as error:
                 if "(-1)" in str(error) and self._may_use_nmcli:
@@ -97,9 +104,9 @@ class Scanner:
         method = "org.freedesktop.DBus.ObjectManager", "GetManagedObjects"
         try:
             seen_s = parse_last_seen(self._run("busctl", "--json=short", "call", *service, *method))
-        except WiviError as error:
+        except (WiviError, ValueError, LookupError) as error:
             if self._ageless is None and not self.stopping.is_set():
-                log.warning("%s Without ages, only readings that change count. Install iw.", error)
+                log.warning("No ages from D-Bus, so only readings that change count: %s", error)
             before, self._ageless = self._ageless or set(), set(readings)
             return [reading for reading in readings if reading not in before]
         now_s = _boot_time_s()
