@@ -6,6 +6,7 @@
   <arg name="shared_tf" default="false"
        description="All robots use /tf, with frames like ROBOT/odom. Otherwise each has ROBOT/tf."/>
 
+  <let name="this_file" value="$(filename)"/>
   <let name="robot" value="$(eval '&quot;$(var robots)&quot;.partition(&quot;,&quot;)[0].strip(&quot; /&quot;)')"/>
   <let name="others" value="$(eval '&quot;$(var robots)&quot;.partition(&quot;,&quot;)[2].strip()')"/>
 
@@ -22,7 +23,7 @@
   </group>
 
   <!-- XML launch files have no loop, so this one includes itself for the other robots. -->
-  <include unless="$(equals '$(var others)' '')" file="$(filename)">
+  <include unless="$(equals '$(var others)' '')" file="$(var this_file)">
     <arg name="robots" value="$(var others)"/>
   </include>
 </launch>

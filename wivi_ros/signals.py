@@ -123,7 +123,7 @@ class SignalSubscriptions:
                 SCAN: (msg.WifiScan, self._scan, 2 * self._settings.max_scan_age_s),
             }[topic]
             self.wifi[topic] = TopicHealth(self._node, topic, _WIFI_TOLERANCE_S, silent_after_s)
-            qos = sensor_qos(self._settings.reliability, 100)
+            qos = sensor_qos(self._settings.reliability, 20)
             self._subscriptions[topic] = self._node.create_subscription(kind, topic, callback, qos)
 
     def _check(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -25,6 +26,7 @@ from wivi_ros.transforms import TransformListener
 
 _ODOMETRY_TOLERANCE_S, _ODOMETRY_SILENT_S = 0.5, 2.0
 _MIN_SIGNAL_TIMEOUT_S = 3.0
+_AWAIT_CAMERAS_S = 1.0
 _STILL_WITHIN_M = 0.1
 # The WiFi that a method reads, where that is not all that the survey had.
 _WIFI_OF = {"lrf-wivi-paper": {CSI}, "jvwl-paper": {SCAN}, "jvwl": {SCAN}}
@@ -47,6 +49,7 @@ class Inputs:
         self.odometry = TopicHealth(node, "odom", _ODOMETRY_TOLERANCE_S, _ODOMETRY_SILENT_S)
         self.odometry_frame = ""
         self._mismatches: list[str] = []
+        self._first_signal: float | None = None
         if settings.use_odometry:
             qos = sensor_qos(settings.reliability, 20)
             node.create_subscription(Odometry, "odom", self._add_odometry, qos)
@@ -78,6 +81,7 @@ class Inputs:
 
     def forget_all(self) -> None:
         self.signals.clear()
+        self._first_signal = None
         self.odometry.forget_times()
         self.forget_track()
 
@@ -101,7 +105,15 @@ class Inputs:
         return list(filter(None, problems))
 
     def stamp_s(self) -> float | None:
-        return self.signals.recent.stamp_s(self._node.now_s())
+        """That of the next observation; None while there is nothing to locate by."""
+        now_s = self._node.now_s()
+        stamp_s = self.signals.recent.stamp_s(now_s)
+        if stamp_s is not None and self._first_signal is None:
+            self._first_signal = time.monotonic()
+        # WiFi often arrives first, and its rough pose should not precede the cameras' exact one.
+        cameras = list(self.signals.cameras.values())
+        early = time.monotonic() - (self._first_signal or 0.0) < _AWAIT_CAMERAS_S
+        return None if early and not all(c.health.is_alive(now_s) for c in cameras) else stamp_s
 
     def observation(self) -> Observation:
         """The fresh signals, less the WiFi that may have been heard somewhere else."""

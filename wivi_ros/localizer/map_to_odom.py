@@ -52,30 +52,30 @@ class MapToOdom:
         self._objection = objection(estimate, settings.max_sigma_m)
         if self._objection or estimate.pose is None:
             return
-        odom_from_base = self._odom_from_base(estimate.stamp_s)
-        if odom_from_base is None or now_s - estimate.stamp_s > _MAX_AGE_S:
+        map_from_odom = self._map_from_odom(estimate.pose, estimate.stamp_s, now_s)
+        if map_from_odom is None:
             self._objection = f"there is no fresh odometry in the frame {settings.odom_frame}."
             return
-        transform = transform_message(
-            settings.map_frame,
-            settings.odom_frame,
-            now_s + settings.transform_tolerance,
-            estimate.pose @ odom_from_base.inverse(),
-        )
-        self._sent.append((transform.header.stamp.sec, transform.header.stamp.nanosec))
-        self._publisher.publish(TFMessage(transforms=[transform]))
+        dated_s = now_s + settings.transform_tolerance
+        message = transform_message(settings.map_frame, settings.odom_frame, dated_s, map_from_odom)
+        self._sent.append((message.header.stamp.sec, message.header.stamp.nanosec))
+        self._publisher.publish(TFMessage(transforms=[message]))
 
-    def _odom_from_base(self, stamp_s: float) -> Pose | None:
-        """TF's own, which an EKF may publish and which then differs from the topic's."""
-        frames, tracker = (
-            (self._settings.odom_frame, self._settings.base_frame),
-            self._inputs.tracker,
-        )
-        if tracker is None or (tracked := tracker.odometry_at(stamp_s)) is None:
+    def _map_from_odom(self, pose: Pose, stamp_s: float, now_s: float) -> Pose | None:
+        """TF's odom may come from an EKF, and then differs from the topic's, which is "wheels"."""
+        odom, base = self._settings.odom_frame, self._settings.base_frame
+        tracker, in_tf_s = self._inputs.tracker, self._buffer.newest_stamp_s(odom, base)
+        common_s = stamp_s if in_tf_s is None else min(stamp_s, in_tf_s)
+        if tracker is None or now_s - common_s > _MAX_AGE_S:
             return None
-        if self._buffer.newest_stamp_s(*frames) is not None:
-            return self._buffer.pose(*frames, stamp_s)
-        return tracked if self._inputs.odometry_frame == frames[0] else None
+        wheels_now, wheels_then = tracker.odometry_at(stamp_s), tracker.odometry_at(common_s)
+        if wheels_now is None or wheels_then is None:
+            return None
+        map_from_wheels = pose @ wheels_now.inverse()
+        if in_tf_s is None:
+            return map_from_wheels if self._inputs.odometry_frame == odom else None
+        odom_from_base = self._buffer.pose(odom, base, common_s)
+        return odom_from_base and map_from_wheels @ wheels_then @ odom_from_base.inverse()
 
     def _look_for_rival(self, message: TFMessage) -> None:
         for transform in message.transforms:

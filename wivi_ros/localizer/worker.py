@@ -15,6 +15,10 @@ from wivi_ros.localizer.inputs import Inputs
 
 log = logging.getLogger(__name__)
 
+_PATIENCE_S = 0.08
+_GATHER_S = 0.005
+"""Synchronised cameras deliver within this of each other."""
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -48,21 +52,21 @@ class Worker:
         due, located_s = time.monotonic(), None
         while not self._stopping.wait(due - time.monotonic()):
             # Signals that came during the pause have aged, and fresher ones are usually near.
-            waiting_s = self._inputs.stamp_s()
-            self._await_other_than(waiting_s, self._period_s)
-            self._await_other_than(located_s, None)
+            self._await_other_than(self._inputs.stamp_s())
+            if self._inputs.stamp_s() in (None, located_s):
+                continue
             # Time that was spent waiting may be made up, so the rate holds on average.
             due = max(due + self._period_s, time.monotonic())
-            tracker = self._inputs.tracker
-            observation = self._inputs.observation()
+            time.sleep(_GATHER_S)
+            tracker, observation = self._inputs.tracker, self._inputs.observation()
             located_s = observation.stamp_s if observation else self._inputs.stamp_s()
-            if tracker and observation and not self._stopping.is_set():
+            if tracker and observation:
                 self._locate(tracker, observation)
 
-    def _await_other_than(self, stamp_s: float | None, timeout_s: float | None) -> None:
-        deadline = timeout_s and time.monotonic() + timeout_s
-        while not self._stopping.is_set() and self._inputs.stamp_s() in (None, stamp_s):
-            if not self._inputs.arrived.wait(deadline and deadline - time.monotonic()):
+    def _await_other_than(self, stamp_s: float | None) -> None:
+        deadline = time.monotonic() + _PATIENCE_S
+        while self._inputs.stamp_s() in (None, stamp_s) and not self._stopping.is_set():
+            if not self._inputs.arrived.wait(deadline - time.monotonic()):
                 return
             self._inputs.arrived.clear()
 
