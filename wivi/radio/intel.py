@@ -28,7 +28,7 @@ SUBCARRIERS = np.array([np.r_[-28:0:2, -1:28:2, 28], np.r_[-58:59:4]], np.int16)
 
 _SENDER_AT = 13
 _LONGEST_PENDING = 8192
-_PACKETS_IN_CACHE = 512
+_PACKETS_IN_CACHE = 1024
 _STREAM_GAIN = (1.0, 2.0, 10**0.45)
 """The sender splits its power between streams; the chip's maker rounds a third to 4.5 dB."""
 _LINEAR_RSSI = np.r_[0.0, 10 ** (np.arange(1, 256) / 10)]
@@ -135,12 +135,10 @@ def unpack(
     raw = np.empty((len(starts), chains * streams * 60), np.uint8)
     for rows in _groups(orders):
         offsets, shifts = _layout(chains, streams, int(orders[rows[0]]))
-        for first in range(0, len(rows), _PACKETS_IN_CACHE):
-            some = rows[first : first + _PACKETS_IN_CACHE]
-            # With a packet in each column, every step below runs along whole rows.
-            payloads = cv2.transpose(_rows(log, starts[some], size))
-            words = payloads[1:] * np.uint16(256) + payloads[:-1]
-            raw[some] = cv2.transpose((words[offsets] >> shifts).astype(np.uint8))
+        # With a packet in each column, every step below runs along whole rows.
+        payloads = cv2.transpose(_rows(log, starts[rows], size))
+        words = payloads[1:] * np.uint16(256) + payloads[:-1]
+        raw[rows] = cv2.transpose((words[offsets] >> shifts).astype(np.uint8))
     return raw.view(np.int8).reshape(-1, chains, streams, 30, 2)
 
 
@@ -157,18 +155,23 @@ def _window(
     log: np.ndarray, starts: np.ndarray, headers: np.ndarray, stamps_s: np.ndarray, sender: str
 ) -> Csi:
     chains, streams = int(headers["chains"][0]), int(headers["streams"][0])
-    raw = unpack(log, starts + HEADER.itemsize, headers["order"], chains, streams)
-    parts = raw.reshape(len(raw), -1).astype(np.float32)
-    raw_power = np.einsum("ij,ij->i", parts, parts).astype(float) / 30
     rssi = _LINEAR_RSSI[headers["rssi"]].sum(axis=1)
     power_dbm = 10 * np.log10(np.where(rssi > 0, rssi, np.nan)) - 44 - headers["agc"]
     noise_dbm = np.where(headers["noise_dbm"] == -127, -92, headers["noise_dbm"])
-    # In raw units, quantisation adds a noise power of one for each link.
-    thermal = np.where(rssi > 0, raw_power * 10 ** ((noise_dbm - power_dbm) / 10), 0)
-    scale = np.sqrt(_STREAM_GAIN[streams - 1] / (thermal + chains * streams))
-    parts *= scale.astype(np.float32)[:, None]
+    noise_share = np.where(rssi > 0, 10 ** ((noise_dbm - power_dbm) / 10), 0)
+    values = np.empty((len(starts), chains, streams, 30), np.complex64)
+    raw_power = np.empty(len(starts))
+    for first in range(0, len(starts), _PACKETS_IN_CACHE):
+        some = slice(first, first + _PACKETS_IN_CACHE)
+        raw = unpack(log, starts[some] + HEADER.itemsize, headers["order"][some], chains, streams)
+        parts = values[some].view(np.float32).reshape(len(raw), -1)
+        parts[:] = raw.reshape(parts.shape)
+        raw_power[some] = np.einsum("ij,ij->i", parts, parts) / 30
+        # In raw units, quantisation adds a noise power of one for each link.
+        noise = raw_power[some] * noise_share[some] + chains * streams
+        parts *= np.sqrt(_STREAM_GAIN[streams - 1] / noise).astype(np.float32)[:, None]
     window = Csi(
-        parts.view(np.complex64).reshape(raw.shape[:-1]),
+        values,
         SUBCARRIERS[1 if headers["rate"][0] & RATE_40_MHZ else 0],
         stamps_s,
         power_dbm.astype(np.float32),
