@@ -14,7 +14,7 @@ from wivi.places.candidates import Hill
 from wivi.places.gallery import Fit
 
 _ENOUGH = 12
-_ELLIPSE_95, _INTERVAL_95 = 5.991, 3.841
+ELLIPSE_95, _ELLIPSE_90, _INTERVAL_90 = 5.991, 4.605, 2.706
 """Quantiles of chi-squared, with two degrees of freedom and with one."""
 
 
@@ -24,8 +24,8 @@ class Calibration:
 
     wifi_scale: float = 2.0
     """Multiplies the spread of WiFi's likelihood."""
-    look_m: float = 0.5
-    look_rad: float = 0.2
+    look_m: float = 0.2
+    look_rad: float = 0.1
     """Standard deviations, per unit of `_doubt`."""
     usual_explained: float = 0.5
 
@@ -35,7 +35,7 @@ class Calibration:
             return self
         misses = [(truth.xy - hill.pose.xy, hill.spread) for hill, truth in answers]
         squares = [miss @ np.linalg.solve(spread, miss) for miss, spread in misses]
-        return replace(self, wifi_scale=max(float(np.quantile(squares, 0.95)) / _ELLIPSE_95, 0.01))
+        return replace(self, wifi_scale=max(float(np.quantile(squares, 0.95)) / ELLIPSE_95, 0.01))
 
     def with_look(self, answers: Sequence[tuple[Fit, Pose]]) -> Calibration:
         """From held-out answers, each with the true pose."""
@@ -45,9 +45,9 @@ class Calibration:
         turns_rad = [abs(fit.pose.turn_to(truth)) / _doubt(fit) for fit, truth in answers]
         return replace(
             self,
-            look_m=max(float(np.quantile(misses_m, 0.95)) / math.sqrt(_ELLIPSE_95), 0.02),
+            look_m=max(float(np.quantile(misses_m, 0.9)) / math.sqrt(_ELLIPSE_90), 0.01),
             look_rad=max(
-                float(np.quantile(np.nan_to_num(turns_rad), 0.95)) / math.sqrt(_INTERVAL_95), 0.01
+                float(np.quantile(np.nan_to_num(turns_rad), 0.9)) / math.sqrt(_INTERVAL_90), 0.003
             ),
             usual_explained=float(np.median([fit.explained for fit, _ in answers])),
         )
@@ -57,12 +57,15 @@ class Calibration:
         covariance[:2, :2] = self.wifi_scale * hill.spread
         return covariance
 
+    def deviation_m(self, fit: Fit) -> float:
+        return self.look_m * _doubt(fit)
+
     def of_fit(self, fit: Fit) -> np.ndarray:
-        position, heading = (self.look_m * _doubt(fit)) ** 2, (self.look_rad * _doubt(fit)) ** 2
+        position, heading = self.deviation_m(fit) ** 2, (self.look_rad * _doubt(fit)) ** 2
         return np.diag([position, position, heading if fit.pose.has_heading else UNKNOWN_VARIANCE])
 
 
 def _doubt(fit: Fit) -> float:
-    """Noise over signal, in amplitude."""
+    """Grows only slowly with what is unexplained, for most of that is a change of light."""
     explained = min(max(fit.explained, 0.01), 0.95)
-    return math.sqrt((1 - explained) / explained)
+    return ((1 - explained) / explained) ** 0.25 / fit.seen

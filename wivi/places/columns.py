@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-CELL_SIZE, COLUMN_SIZE, VIEW_SIZE = 80, 96, 128
+COLUMN_SIZE, VIEW_SIZE = 128, 128
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -19,7 +19,7 @@ class Columns:
     """A column keeps its rows apart: a robot's turn moves things sideways, never up or down."""
 
     mean: np.ndarray
-    """(columns, rows, channels). It takes out what never changes, such as a lens's dark rim."""
+    """(rows, channels). It takes out what is everywhere, such as the floor and the ceiling."""
     cell_axes: np.ndarray
     column_axes: np.ndarray
     view_axes: np.ndarray
@@ -27,8 +27,8 @@ class Columns:
     @classmethod
     def fit(cls, features: np.ndarray) -> Columns:
         """From the (images, columns, rows, channels) features of part of the survey."""
-        mean = features.sum(axis=0) / (len(features) + 1)  # A lone image must not vanish.
-        cell_axes = _principal_axes(features - mean, CELL_SIZE, whitening=0.5)
+        mean = features.mean(axis=(0, 1))
+        cell_axes = _principal_axes(features - mean, features.shape[-1], whitening=0.5)
         stacked = _stack(features - mean, cell_axes)
         column_axes = _principal_axes(stacked, COLUMN_SIZE, whitening=0.25)
         halves = _halves(unit(stacked @ column_axes))

@@ -1,6 +1,5 @@
 """Fitting a CsiMap. CSI memorises a survey with ease, so every choice is made on held-out folds."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,8 +12,8 @@ from wivi.signals.csi import Csi
 from wivi.survey.points import spacing_m
 
 MAX_EXAMPLES = 1500
-_TUNING_EXAMPLES, _TUNING_POINTS = 640, 64
-_RIDGE = 0.2
+_TUNING_EXAMPLES, _TUNING_POINTS, _TUNING_ROUNDS = 640, 64, 3
+_RIDGE = 0.05
 _REACHES = (0.4, 1.0, 2.0)
 """In spacings of the reference points."""
 _SHARPNESSES = np.array([0.25, 1, 2, 3, 4, 6, 8, 11, 15])
@@ -86,10 +85,16 @@ def _tune(
 
     weights = np.full(len(by_kind), 0.15)
     best = attempt(weights)
-    for k, factor in itertools.product(np.unique(kind), (3, 1 / 3)):
-        changed = np.where(np.arange(len(weights)) == k, factor * weights, weights)
-        if not (factor < 1 and weights[k] > 0.15) and (trial := attempt(changed)).loss < best.loss:
-            weights, best = changed, trial
+    for _ in range(_TUNING_ROUNDS):
+        before = best.loss
+        for k in np.unique(kind):
+            for factor in (3, 1 / 3):
+                changed = np.where(np.arange(len(weights)) == k, factor * weights, weights)
+                if (trial := attempt(changed)).loss < best.loss:
+                    weights, best = changed, trial
+                    break
+        if best.loss > 0.98 * before:
+            break
     return weights, best
 
 

@@ -24,7 +24,7 @@ from wivi.survey.points import reference_points, spacing_m, survey_days
 from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
 
-_WIFI_QUERIES, _IMAGE_QUERIES = 400, 100
+_WIFI_QUERIES, _IMAGE_QUERIES = 400, 140
 
 Query = tuple[int, np.ndarray | None, Look, np.ndarray]
 """A sample, its held-out WiFi, its images, and the rings that are hidden from it."""
@@ -83,8 +83,10 @@ def _image_queries(
 
     Real queries lie between the two. WiFi and cameras drop out at random, as they do on a robot.
     """
+    reach_m = SAME_PLACE_SPACINGS * spacing_m(layout.points)
     for sample in order[np.isin(order, images.samples)][:_IMAGE_QUERIES]:
-        for held_out in (layout.same_stay(sample), layout.same_place(sample)):
+        place = [layout.same_place(sample)] if layout.surrounded(sample, reach_m) else []
+        for held_out in (layout.same_stay(sample), *place):
             if not (hidden := held_out[images.samples]).all():
                 look = images.look(sample, random if random.random() < 0.25 else None)
                 yield sample, wifi.get(sample) if random.random() < 0.7 else None, look, hidden

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import softmax
 
 RANK = 3
-_LOOK_SHARPNESS = 20.0
-"""Before any fitting, a similarity 5% under the best makes a place e times less likely."""
+_LOOK_SHARPNESS = 50.0
+"""Before any fitting, a similarity 0.02 under the best makes a place e times less likely."""
 _STIFFNESS = 20.0
 """Holds the factors near a product of independent signals, unless the survey shows better."""
 
@@ -26,7 +26,7 @@ def wifi_evidence(likelihoods: np.ndarray) -> np.ndarray:
 
 def look_evidence(scores: np.ndarray) -> np.ndarray:
     """(places, 3) from (places,) similarities."""
-    behind = _LOOK_SHARPNESS * (scores / max(scores.max(), 1e-6) - 1).clip(-1, 0)
+    behind = _LOOK_SHARPNESS * (scores - scores.max())
     return np.stack([np.ones_like(behind), behind, np.expm1(behind)], axis=-1)
 
 

@@ -32,6 +32,12 @@ class Fit:
     pose: Pose
     explained: float
     """The share of the query's ring that the rings around the pose account for."""
+    seen: float
+    """The share of the ring that the query's cameras cover."""
+    best_ring: Pose
+    """Where the one ring that matched best was taken."""
+    gap_m: float
+    """From the pose to the closest place where any ring was taken."""
     probability: float = 1.0
 
 
@@ -84,9 +90,11 @@ class Gallery:
             weights = trust
         xyz = poses[:, [0, 1, 3]]
         x, y, z = np.clip(weights @ xyz / weights.sum(), xyz.min(0), xyz.max(0)).tolist()
-        if np.isnan(self.poses[match.rings[row], 2]):
-            return Fit(Pose(x, y, math.nan, z), explained)
-        return Fit(Pose(x, y, best_turn_rad(weights @ scores, near=bearing), z), explained)
+        headed = np.isfinite(self.poses[match.rings[row], 2])
+        yaw_rad = best_turn_rad(weights @ scores, near=bearing) if headed else math.nan
+        best_ring = Pose(*poses[trust.argmax()].tolist())
+        gap_m = float(np.linalg.norm(xyz[:, :2] - (x, y), axis=1).min())
+        return Fit(Pose(x, y, yaw_rad, z), explained, float(seen.mean()), best_ring, gap_m)
 
     def _around(self, match: Match, row: int, bearing: int) -> np.ndarray:
         """The best rows of the match at each of the points nearest to where `row` suggests."""

@@ -25,3 +25,9 @@ class Layout:
     def same_place(self, sample: int) -> np.ndarray:
         """(samples,) bool."""
         return (self.point == self.point[sample]) | self.same_stay(sample)
+
+    def surrounded(self, sample: int, reach_m: float) -> bool:
+        """Whether other points lie evenly about the sample's, so that it is no edge of the survey."""
+        offsets = np.delete(self.points, self.point[sample], 0) - self.points[self.point[sample]]
+        near = offsets[np.linalg.norm(offsets, axis=1) < reach_m]
+        return len(near) > 1 and bool(np.linalg.norm(near.mean(axis=0)) < 0.2 * reach_m)

@@ -17,6 +17,8 @@ SILENCE_DBM = -97.0
 _TAILS = 4.0
 """Student's degrees of freedom: an access point that has moved or gone cannot outvote the rest."""
 _USUAL_NOISE_DB = 5.0
+_WEIGHT_OF_SILENCE = 0.1
+"""In the mean strength, which must fall away where an access point is hardly ever heard."""
 
 
 def merge_scans(scans: Sequence[Scan]) -> dict[str, float]:
@@ -33,21 +35,20 @@ def merge_scans(scans: Sequence[Scan]) -> dict[str, float]:
 
 @dataclass(frozen=True, eq=False)
 class RssiMap:
-    """Two readings of silence, on the first axis of each table.
+    """Whether an access point is heard, and how strongly if it is, count as separate evidence.
 
-    The first takes it for a very weak signal, which suits access points at the edge of their
-    range. The second takes it for a lost beacon. Held-out places decide how far each is believed.
+    So a beacon that was merely lost is not mistaken for a weak one.
     """
 
     names: np.ndarray
     mean_dbm: np.ndarray
-    """(2, access points, cells)."""
+    """(access points, cells), when heard."""
     precision: np.ndarray
-    """(2, access points, cells) per square decibel."""
+    """(access points, cells) per square decibel."""
     heard: np.ndarray
-    """(2, access points, cells) what hearing the mean adds to `silent`."""
+    """(access points, cells) what hearing the mean adds to `silent`."""
     silent: np.ndarray
-    """(2, cells) log-likelihoods of hearing nothing."""
+    """(cells,) log-likelihoods of hearing nothing."""
 
     @classmethod
     def fit(
@@ -65,41 +66,29 @@ class RssiMap:
         heard = ~np.isnan(dbm)
         filled = np.where(heard, dbm, SILENCE_DBM)
         to_spots, to_cells = best_kriging(spots, by_point @ filled, cells)
+        share = by_point @ heard
+        weights = np.where(heard, 1, _WEIGHT_OF_SILENCE)
+        mean_dbm = (by_point @ (weights * filled)) / (by_point @ weights)
+        misses = by_point @ (heard * (filled - (to_spots @ mean_dbm)[point]) ** 2)
+        usual = (misses.sum(axis=0) + 0.5 * _USUAL_NOISE_DB**2) / (share.sum(axis=0) + 0.5)
         nearby = local_mean(spots, cells)
-        means, variances = [], []
-        for counted in (np.ones_like(heard), heard):
-            share = by_point @ counted
-            mean = (by_point @ (filled * counted) + 0.1 * (1 - share) * SILENCE_DBM) / (
-                share + 0.1 * (1 - share)
-            )
-            misses = by_point @ (counted * (filled - (to_spots @ mean)[point]) ** 2)
-            usual = (misses.sum(axis=0) + 0.5 * _USUAL_NOISE_DB**2) / (share.sum(axis=0) + 0.5)
-            means.append((to_cells @ mean).T)
-            variances.append(((nearby @ misses + 0.5 * usual) / (nearby @ share + 0.5)).T + 1)
-        precision = 1 / ((_TAILS - 1.5) * np.array(variances))
-        peak = 0.5 * np.log(precision)
-        chance = np.clip(to_cells @ (by_point @ heard), 0.05, 0.9).T
-        silence = np.array(
-            [peak[0] + _student(SILENCE_DBM - means[0], precision[0]), np.log1p(-chance)]
-        )
-        peak[1] += np.log(chance)
-        tables = (np.array(means), precision, peak - silence, silence.sum(axis=1))
-        return cls(names, *(np.ascontiguousarray(table, np.float32) for table in tables))
+        variance = (nearby @ misses + 0.5 * usual) / (nearby @ share + 0.5) + 1
+        precision = 1 / ((_TAILS - 1.5) * variance)
+        chance = np.clip(to_cells @ share, 0.05, 0.9)
+        gain = 0.5 * np.log(precision) + np.log(chance / (1 - chance))
+        tables = to_cells @ mean_dbm, precision, gain, np.log1p(-chance).sum(axis=1)
+        return cls(names, *(np.ascontiguousarray(table.T, np.float32) for table in tables))
 
-    def log_likelihoods(self, rssi_dbm: Mapping[str, float]) -> np.ndarray | None:
-        """(2, cells), or None if no access point is known."""
+    def log_likelihood(self, rssi_dbm: Mapping[str, float]) -> np.ndarray | None:
+        """(cells,), or None if no access point is known."""
         known = {self._rows[name]: dbm for name, dbm in rssi_dbm.items() if name in self._rows}
         if not known:
             return None
         rows = sorted(known)
-        miss_db = np.array([[known[row]] for row in rows], np.float32) - self.mean_dbm[:, rows]
-        gain = self.heard[:, rows] + _student(miss_db, self.precision[:, rows])
-        return self.silent + gain.sum(axis=1)
+        miss_db = np.array([[known[row]] for row in rows], np.float32) - self.mean_dbm[rows]
+        misfit = (_TAILS + 1) / 2 * np.log(1 + self.precision[rows] * miss_db**2)
+        return self.silent + (self.heard[rows] - misfit).sum(axis=0)
 
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names.tolist())}
-
-
-def _student(miss: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    return -(_TAILS + 1) / 2 * np.log(1 + precision * miss**2)

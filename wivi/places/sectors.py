@@ -28,9 +28,9 @@ def find_sectors(
     names = list(dict.fromkeys(name for sample in images for name in sample))
     pairs = _neighbours(poses)
     sectors = dict(calibrated)
+    ahead = Sector(0.0, _width_rad(set(names) - set(calibrated), images, poses[:, 2], pairs))
     for index, name in enumerate(names):
         if name not in sectors:
-            ahead = Sector(0.0, _width_rad(name, images, poses[:, 2], pairs))
             yaw_rad = _yaw_rad(name, ahead, sectors, images, poses[:, 2], pairs)
             sectors[name] = ahead.turned(
                 math.tau * index / len(names) if yaw_rad is None else yaw_rad
@@ -48,13 +48,18 @@ def _neighbours(poses: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _width_rad(
-    name: str, images: Sequence[Images], yaws_rad: np.ndarray, pairs: list[tuple[int, int]]
+    names: set[str], images: Sequence[Images], yaws_rad: np.ndarray, pairs: list[tuple[int, int]]
 ) -> float:
-    """The width at which a small turn of the robot moves each column onto its like."""
+    """The width at which a small turn of the robot moves each column onto its like.
+
+    The cameras share it, because one that looks sideways sees driving as a turn too.
+    """
     fits = []
     for a, b in pairs:
         turn_rad = wrap_angle(yaws_rad[b] - yaws_rad[a])
-        if name in images[a] and name in images[b] and 0.15 < abs(turn_rad) < 0.6:
+        if not 0.15 < abs(turn_rad) < 0.6:
+            continue
+        for name in sorted(names.intersection(images[a], images[b])):
             alike = images[a][name] @ images[b][name].T
             shifts = np.arange(1 - len(alike), len(alike))
             by_shift = [alike.diagonal(shift).mean() for shift in shifts]

@@ -1,5 +1,6 @@
 """The places stage at query time, and the whole answer where there is no geometry."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +10,10 @@ from wivi.model.folder import Model
 from wivi.places.appearance import Appearance
 from wivi.places.areas import Areas
 from wivi.places.belief import Belief
-from wivi.places.calibration import Calibration
+from wivi.places.calibration import ELLIPSE_95, Calibration
 from wivi.places.candidates import look_candidates, wifi_candidates
 from wivi.places.fusion import Fusion
-from wivi.places.gallery import Gallery
+from wivi.places.gallery import Fit, Gallery
 from wivi.places.ranker import Ranker
 from wivi.places.wifi import Wifi
 from wivi.signals.observation import Observation
@@ -20,8 +21,8 @@ from wivi.survey.points import spacing_m
 
 SURE_OF_LOOK, SURE_OF_WIFI = 0.98, 0.85
 """The probability that an `ok` hypothesis must have."""
-_UNKNOWN, _UNFAMILIAR = 0.3, 0.45
-"""Shares of the usual explained part of the images, under which an answer is lost, or unsure."""
+_UNKNOWN, _FAMILIAR = 0.3, 0.5
+"""Shares of the part of the images that is usually explained."""
 
 
 class Places:
@@ -72,15 +73,26 @@ class Places:
     def _by_look(self, belief: Belief) -> Estimate:
         assert self._ranker.gallery
         fits = look_candidates(belief, self._ranker.gallery, self._spacing_m)
-        found = tuple(Hypothesis(f.pose, self._calibration.of_fit(f), f.probability) for f in fits)
-        familiarity = fits[0].explained / self._calibration.usual_explained
-        if familiarity < _UNKNOWN:
-            return Estimate(Status.LOST, found, "The images match no surveyed place.")
-        if familiarity < _UNFAMILIAR:
-            return Estimate(Status.AMBIGUOUS, found, "The images match the survey only poorly.")
-        if fits[0].probability < SURE_OF_LOOK:
+        found = tuple(map(self._hypothesis, fits))
+        best = fits[0]
+        familiarity = best.explained / self._calibration.usual_explained
+        if best.probability < SURE_OF_LOOK:
+            if familiarity < _UNKNOWN:
+                return Estimate(Status.LOST, found, "The images match no surveyed place.")
             return Estimate(Status.AMBIGUOUS, found, "Several places look like this one.")
+        # A strange building also has a best match, so a poor match must stand out all the more.
+        if 1 - best.probability > (1 - SURE_OF_LOOK) * (familiarity / _FAMILIAR) ** 3:
+            return Estimate(Status.AMBIGUOUS, found, "The images match the survey only poorly.")
+        if math.sqrt(ELLIPSE_95) * self._calibration.deviation_m(best) > max(self._spacing_m, 0.5):
+            return Estimate(Status.AMBIGUOUS, found, "The images show too little to fix a pose.")
         return Estimate(Status.OK, found, "The images match one place.")
+
+    def _hypothesis(self, fit: Fit) -> Hypothesis:
+        """Where the survey is denser than the blend is precise, the best ring is the answer."""
+        pose, deviation_m = fit.pose, self._calibration.deviation_m(fit)
+        if fit.gap_m < deviation_m and pose.distance_to(fit.best_ring) < 3 * deviation_m:
+            pose = replace(fit.best_ring, yaw_rad=pose.yaw_rad)
+        return Hypothesis(pose, self._calibration.of_fit(fit), fit.probability)
 
     def _by_wifi(self, belief: Belief) -> Estimate:
         assert self._wifi and belief.wifi is not None

@@ -15,15 +15,12 @@ from wivi.places.rssi import RssiMap, merge_scans
 from wivi.signals.csi import Csi
 from wivi.signals.observation import Observation
 
-SOURCES = 3
-"""RSSI's two readings of silence, then CSI."""
-
 
 class Wifi:
     def __init__(
         self, cells: Cells, rssi: RssiMap | None, csi: Sequence[CsiMap], weights: np.ndarray
     ) -> None:
-        """`weights` (SOURCES,) temper the sources, which are neither independent nor calibrated."""
+        """`weights` (2,) temper RSSI and CSI, which are neither independent nor calibrated."""
         self.cells, self.rssi, self.csi, self.weights = cells, rssi, csi, weights
         self._spreads = {csi_map: csi_map.spread(cells) for csi_map in csi}
 
@@ -47,10 +44,9 @@ class Wifi:
 
     def log_likelihood(self, observation: Observation) -> np.ndarray | None:
         """(cells,), or None if the observation holds no WiFi that the survey knows."""
-        terms = [self.weights[2] * term for term in self._links(observation.csi)]
-        if self.rssi:
-            readings = self.rssi.log_likelihoods(merge_scans(observation.scans))
-            terms += [] if readings is None else [self.weights[:2] @ readings]
+        rssi = self.rssi.log_likelihood(merge_scans(observation.scans)) if self.rssi else None
+        terms = [] if rssi is None else [self.weights[0] * rssi]
+        terms += [self.weights[1] * link for link in self._links(observation.csi)]
         return np.sum(terms, axis=0) if terms else None
 
     def _links(self, windows: Sequence[Csi]) -> list[np.ndarray]:

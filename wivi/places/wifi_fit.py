@@ -16,7 +16,7 @@ from wivi.places.csi_map import CsiMap, main_windows
 from wivi.places.layout import Layout
 from wivi.places.rssi import SILENCE_DBM, RssiMap, merge_scans
 from wivi.places.superseded import superseded
-from wivi.places.wifi import SOURCES, Wifi
+from wivi.places.wifi import Wifi
 from wivi.radio.windows import window_key
 from wivi.signals.csi import Csi
 from wivi.survey.points import held_out_folds
@@ -25,7 +25,7 @@ from wivi.survey.sample import Sample
 _FOLDS = 8
 _RARE = 0.02
 """A link or shape with less than this share of the commonest one's windows is a passer-by."""
-_UNTESTED_WEIGHTS = np.array([0.15, 0.15, 1.0])
+_UNTESTED_WEIGHTS = np.array([0.3, 1.0])
 
 
 @dataclass
@@ -61,7 +61,7 @@ class WifiSurvey:
     ) -> tuple[Wifi | None, dict[int, np.ndarray]]:
         """The maps, and the held-out (cells,) log-likelihood of those queries that have WiFi."""
         held_out: dict[int, np.ndarray] = defaultdict(
-            lambda: np.zeros((SOURCES, len(cells.xy)), np.float32)
+            lambda: np.zeros((2, len(cells.xy)), np.float32)
         )
         rssi = self._fit_rssi(layout, cells, queries, held_out) if self._scans else None
         most = max((len(channel.samples) for channel in self._channels.values()), default=0)
@@ -107,8 +107,8 @@ class WifiSurvey:
             if (rest := fresh & (fold != name)).any():
                 others = fit(rest)
                 for row in np.flatnonzero(asked & (fold == name)):
-                    if (readings := others.log_likelihoods(scans[row])) is not None:
-                        held_out[samples[row]][:2] = readings - readings.max(axis=1, keepdims=True)
+                    if (fits := others.log_likelihood(scans[row])) is not None:
+                        held_out[samples[row]][0] = fits - fits.max()
         return fit(fresh)
 
     def _fit_csi(
@@ -131,7 +131,7 @@ class WifiSurvey:
         )
         spread = csi_map.spread(cells)
         for row in np.flatnonzero(np.isin(samples, queries)):
-            held_out[samples[row]][2] += spread @ votes[row]
+            held_out[samples[row]][1] += spread @ votes[row]
         return csi_map
 
     def _fresh(
@@ -143,7 +143,7 @@ class WifiSurvey:
 
 
 def _temper(sources: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The (SOURCES,) weights under which (queries, SOURCES, cells) make the true cells likeliest."""
+    """The weights of RSSI and CSI under which (queries, 2, cells) make the true cells likeliest."""
     at_truth = sources[np.arange(len(truth)), :, truth].sum(axis=0)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -153,5 +153,5 @@ def _temper(sources: np.ndarray, truth: np.ndarray) -> np.ndarray:
         value = pull @ pull - log_p[np.arange(len(truth)), truth].sum(dtype=float)
         return value, 2 * pull + expected - at_truth
 
-    bounds = [(0.0, 1.0), (0.0, 1.0), (0.0, 1.5)]
+    bounds = [(0.01, 1.0), (0.01, 1.5)]
     return minimize(loss, _UNTESTED_WEIGHTS, jac=True, bounds=bounds, options={"maxiter": 20}).x
