@@ -13,6 +13,8 @@ DRAWS = 64
 LAGS = range(1, 6)
 SLOW_SHARE = 0.1
 """A slow error of SLAM is taken to last for about this share of the survey."""
+MARGIN = 1.4
+"""For what the corners' own errors bend, which is not drawn."""
 
 
 def drift_variance(step: Step, labels: np.ndarray) -> np.ndarray:
@@ -26,4 +28,4 @@ def drift_variance(step: Step, labels: np.ndarray) -> np.ndarray:
     white, smooth = np.random.default_rng(0).standard_normal((2, *labels.shape, DRAWS))
     smooth = gaussian_filter1d(smooth, SLOW_SHARE * count, axis=0, mode="wrap", truncate=2)
     errors = white * np.sqrt(total - slow)[:, None] + smooth / smooth.std() * np.sqrt(slow)[:, None]
-    return (step.response(errors)[:, :3] ** 2).mean(axis=2)
+    return ((MARGIN * step.response(errors)[:, :3]) ** 2).mean(axis=2)

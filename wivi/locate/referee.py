@@ -4,6 +4,9 @@ Twin places share most of their corners, so counting matches cannot see that one
 The referee looks at each spot where any of the places has a landmark, and compares the query there
 with the survey's pictures of each. A spot counts only if one place explains it and another clearly
 does not. What the places share says nothing, and neither does a person who hides the spot.
+
+Posters do get hung up and taken down. So one thing too many, or one too few, makes a place
+unlikely but does not rule it out; that takes two changes, or WiFi.
 """
 
 from collections.abc import Sequence
@@ -22,10 +25,14 @@ CLEARLY = 0.6
 PARALLAX_RAD = 0.25
 """A picture taken from this far round the spot differs for that reason alone."""
 NEIGHBOURHOOD_RAD = 0.06
+THING_M = 1.0
+"""Spots this near to each other may belong to one thing."""
+PER_SPOT, PER_CHANGE = 1.5, 2.8
+"""Log odds."""
 
 
 def contradictions(sight: Sight, atlas: Atlas, fits: Sequence[Fit]) -> np.ndarray:
-    """(fits,) how much of what the query shows speaks against each fit and for another."""
+    """(fits,) log odds against each fit, from what another fit explains and it does not."""
     spots = Spots(sight, atlas, fits)
     heard = [spots.testimony(fit) for fit in fits]
     best_misfit = np.min([testimony.misfit for testimony in heard], axis=0)
@@ -59,4 +66,16 @@ def _against(
     weight = excess * _trust(testimony.parallax_rad[at])
     # A thing covers several spots; a lone spot is a landmark at the wrong range.
     together = np.abs(spots.bearings[at, None] - spots.bearings[at]) < NEIGHBOURHOOD_RAD
-    return float(np.minimum(weight, together @ weight - weight).sum())
+    odds = PER_SPOT * np.minimum(weight, together @ weight - weight)
+    unexpected, missing = spots.contrast[at] > 2 * NOISE, testimony.contrast[at] > 2 * NOISE
+    return sum(_by_thing(odds * change, spots.xy[at]) for change in (unexpected, missing))
+
+
+def _by_thing(odds: np.ndarray, xy: np.ndarray) -> float:
+    """The sum of the spots' log odds, in which no one thing counts for more than PER_CHANGE."""
+    total = 0.0
+    while odds.any():
+        thing = np.abs(xy - xy[odds.argmax()]) < THING_M
+        total += min(odds[thing].sum(), PER_CHANGE)
+        odds = odds * ~thing
+    return total

@@ -30,6 +30,8 @@ class Testimony:
     """How many show it."""
     misfit: np.ndarray
     """How unlike the query the most similar one is; infinite if there is none."""
+    contrast: np.ndarray
+    """Of the plainest one."""
     parallax_rad: np.ndarray
     """How differently from the query the best placed one saw it."""
     matched: np.ndarray
@@ -45,6 +47,7 @@ class Spots:
         self._strip = np.repeat(np.arange(len(each)), [len(part[0]) for part in each])
         self._across, self._height_m, pixels = map(np.concatenate, zip(*each, strict=True))
         self.bearings = bearing_of(self._across, self._height_m - sight.heights_m[self._strip])
+        self.xy = sight.centres[self._strip] + self._across
         pictures = [picture_of(strip) for strip in sight.strips]
         self._seen = _patches(pictures, self._strip, pixels * PICTURE_SCALE, np.ones(len(pixels)))
         self.contrast = _spread(self._seen - _means(self._seen))
@@ -65,8 +68,10 @@ class Spots:
         view = chosen[spot, slot]
         sway = sway_of(bearings[spot, view] - atlas.yaw_rad[views[view]]) * atlas.sway[views[view]]
         at = pixels[spot, view] + sway.sum(axis=1) * PIXELS_PER_RAD * PICTURE_SCALE
-        difference = _patches(pictures, view, at, 1 / np.abs(ratio[spot, view])) - self._seen[spot]
-        misfit = np.full(chosen.shape, np.inf)
+        patches = _patches(pictures, view, at, 1 / np.abs(ratio[spot, view]))
+        misfit, contrast = np.full((2, *chosen.shape), np.inf)
+        contrast[spot, slot] = _spread(patches - _means(patches))
+        difference = patches - self._seen[spot]
         pair = view * len(self._sight.strips) + self._strip[spot]
         misfit[spot, slot] = _spread(difference - _lighting(difference, pair))
 
@@ -74,6 +79,7 @@ class Spots:
         return Testimony(
             pictures=np.isfinite(misfit).sum(axis=1),
             misfit=misfit.min(axis=1),
+            contrast=contrast.min(axis=1),
             parallax_rad=parallax.min(axis=1),
             matched=(to_corner < MATCHED_RAD).any(axis=1),
         )

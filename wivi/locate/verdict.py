@@ -13,18 +13,21 @@ from wivi.locate.verify import Fit
 
 MIN_SUPPORT = 15
 USUAL_ENOUGH = 0.8
-"""A fit that matches this much of the usual share of corners needs no second look."""
+"""A fit that matches this share of the usual number of corners needs no second look."""
 MIN_EXPLAINED = 0.6
 """Otherwise this share of its spots must look as they did in the survey."""
 RIVAL_SUPPORT = 0.55
 MOST_RIVALS = 4
 SURE = 0.98
 MAX_SIGMA_M = 0.15
+MIN_EXTENT_M = 0.6
+"""Landmarks that spread less than this may all be on one door, or on a thing that was moved."""
 
 # Log odds. Sight and WiFi each have a ceiling, so that a flat conflict is left ambiguous.
-PER_CONTRADICTION = 1.5
 MOST_FROM_SIGHT = 12.0
 MOST_FROM_WIFI = 9.0
+WIFI_WEIGHT = 0.6
+"""WiFi was calibrated on the survey's own days, and drifts after them."""
 
 WifiLikelihood = Callable[[np.ndarray], np.ndarray | None]
 
@@ -33,8 +36,8 @@ WifiLikelihood = Callable[[np.ndarray], np.ndarray | None]
 class Calibration:
     """How the geometry did on places that were held out of the survey."""
 
-    usual_share: float
-    """Of a query's corners, the share that the true pose matches."""
+    usual_support: float
+    """How many corners the true pose matches."""
     position_scale: float
     """What a fit's standard deviations must be multiplied by; likewise for yaw."""
     yaw_scale: float
@@ -61,8 +64,8 @@ class Verdict:
         if best.probability < SURE:
             apart_m = best.pose.distance_to(others[0].pose)
             status, reason = Status.AMBIGUOUS, f"A place {apart_m:.1f} m away looks the same."
-        elif sigma_m > MAX_SIGMA_M:
-            status, reason = Status.AMBIGUOUS, f"{matched}, too few or too far off to fix the pose."
+        elif sigma_m > MAX_SIGMA_M or _extent_m(rivals[order[0]]) < MIN_EXTENT_M:
+            status, reason = Status.AMBIGUOUS, f"{matched}, but they cover too little of the scene."
         else:
             status, reason = Status.OK, f"{matched}."
         return Estimate(status, (best, *others), reason)
@@ -72,16 +75,16 @@ class Verdict:
         support = np.log([fit.support + MIN_SUPPORT for fit in rivals])
         shortfall = support.max() - support
         against = 3 * shortfall + 9 * np.maximum(shortfall - 0.2, 0)
-        against += PER_CONTRADICTION * contradictions(sight, self.atlas, rivals)
+        against += contradictions(sight, self.atlas, rivals)
         against = np.minimum(against - against.min(), MOST_FROM_SIGHT)
         heard = wifi(np.array([fit.pose.xy for fit in rivals]))
         if heard is not None:
-            against += np.minimum(heard.max() - heard, MOST_FROM_WIFI)
+            against += np.minimum(WIFI_WEIGHT * (heard.max() - heard), MOST_FROM_WIFI)
         return np.exp(-against)
 
     def _credible(self, sight: Sight, fit: Fit) -> bool:
         """Doors and floor tiles also match in other buildings; the walls between them do not."""
-        if fit.support >= USUAL_ENOUGH * self.calibration.usual_share * len(sight):
+        if fit.support >= USUAL_ENOUGH * self.calibration.usual_support:
             return True
         return explained_share(sight, self.atlas, fit) >= MIN_EXPLAINED
 
@@ -91,3 +94,9 @@ class Verdict:
         drift = np.diag(self.atlas.drift_variance[fit.views[0, 0]])
         covariance = fit.covariance * np.outer(scale, scale) + drift
         return Hypothesis(fit.pose, covariance, float(probability))
+
+
+def _extent_m(fit: Fit) -> float:
+    """How far across the floor the matched landmarks reach from their middle, but for a tenth."""
+    xy = fit.inliers.xy
+    return float(np.quantile(np.abs(xy - complex(np.median(xy.real), np.median(xy.imag))), 0.9))

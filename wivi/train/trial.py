@@ -19,7 +19,7 @@ from wivi.survey.sample import Survey
 
 MOST_QUERIES = 80
 MIN_PLACED = 0.5
-MARGIN = 1.5
+MARGIN = 1.25
 """A held-out sample is scored against its adjusted stance, which shares its corners' noise."""
 CHI2_MEDIAN = np.array([1.386, 0.455])
 """With two degrees of freedom, and with one."""
@@ -53,10 +53,10 @@ def try_held_out(
                 position = error @ np.linalg.solve(fit.covariance[:2, :2], error)
                 yaw = wrap_angle(fit.stance[2] - stance[2]) ** 2 / fit.covariance[2, 2]
                 off_m = fit.pose.distance_to(sample.pose)
-                placed.append((position, yaw, fit.support / len(sight), off_m))
+                placed.append((position, yaw, fit.support, off_m))
     placed_share = len(placed) / len(queries)
     if placed_share < MIN_PLACED:
         return Trial(placed_share)
-    *chi2, share, error_m = np.median(placed, axis=0).tolist()
+    *chi2, support, error_m = np.median(placed, axis=0).tolist()
     position_scale, yaw_scale = (MARGIN * np.sqrt(np.maximum(chi2 / CHI2_MEDIAN, 1))).tolist()
-    return Trial(placed_share, error_m, Calibration(share, position_scale, yaw_scale))
+    return Trial(placed_share, error_m, Calibration(support, position_scale, yaw_scale))
