@@ -39,7 +39,9 @@ class Scripted(Localizer):
         self.random = np.random.default_rng(1)
         self.truths = {}
         self.belief = 1.0
-        self.has_twins = self.recognises = self.has_likelihood = True
+        self.recognises = self.has_likelihood = True
+        self.overlooks = False
+        """Whether a search finds only the twin."""
         self.calls = []
 
     def locate(self, observation, near=()):
@@ -51,13 +53,12 @@ class Scripted(Localizer):
         if not self.recognises or observation.frames[0].image.max() < 9:
             return Estimate(Status.LOST, (Hypothesis(Pose(0, 0, math.nan), 25 * COARSE),))
         pose = truth @ Pose(*self.random.normal(0, np.sqrt(SHARP.diagonal())))
-        fits = [(self.belief, pose), (1 - self.belief, twin(pose))][: 1 + self.has_twins]
-        for _, fit in fits:
-            if any(expected.pose.distance_to(fit) < 0.5 for expected in near):
-                return Estimate(Status.OK, (Hypothesis(fit, SHARP),))
-        fits.sort(key=lambda fit: -fit[0])
-        status = Status.OK if fits[0][0] > 0.99 else Status.AMBIGUOUS
-        return Estimate(status, tuple(Hypothesis(fit, SHARP, p) for p, fit in fits if p > 0.01))
+        fits = [(self.belief, pose), (1 - self.belief, twin(pose))]
+        asked = [fit for fit in fits if any(h.pose.distance_to(fit[1]) < 0.5 for h in near)]
+        fits = sorted(asked or fits[self.overlooks :], key=lambda fit: -fit[0])
+        total = sum(p + 1e-6 for p, _ in fits)
+        found = tuple(Hypothesis(fit, SHARP, (p + 1e-6) / total) for p, fit in fits)
+        return Estimate(Status.OK if found[0].probability > 0.99 else Status.AMBIGUOUS, found)
 
     def wifi_log_likelihood(self, observation, xy):
         if not (observation.scans and self.has_likelihood):

@@ -71,6 +71,12 @@ def test_the_track_carries_the_robot_through_a_stretch_of_twins(robot):
     assert all(result.ok and result.error_m < 0.1 for result in robot.drive(30))
 
 
+def test_searches_that_overlook_the_true_pose_do_not_unseat_it(robot):
+    robot.drive(10)
+    robot.localizer.overlooks, robot.localizer.belief = True, 0.6
+    assert all(result.ok and result.error_m < 0.1 for result in robot.drive(20))
+
+
 def test_one_confident_blunder_does_not_move_the_pose(robot):
     robot.drive(9)
     robot.localizer.belief = 0.0

@@ -31,7 +31,8 @@ def map_figure(
     for status, marker in _MARKERS.items():
         having = scores.having(status)
         errors_m = scores.errors_m[having].clip(_SCALE_M[0])
-        dots = axes.scatter(*truths[having].T, 30, errors_m, marker, "viridis", scale, zorder=3)
+        x, y = truths[having].T
+        dots = axes.scatter(x, y, s=30, c=errors_m, marker=marker, norm=scale, zorder=3)
         axes.plot([], [], marker, color="0.3", label=f"{status.value} ({having.sum()})")
     for rank, index in enumerate(worst, 1):
         axes.annotate(str(rank), truths[index], (4, 4), textcoords="offset points", weight="bold")

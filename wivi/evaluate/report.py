@@ -93,12 +93,13 @@ def _view(frame: Frame, outcome: Outcome, album: Album) -> View:
     if camera in estimate.matches:
         answered = album.photo(*estimate.matches[camera])
     else:
-        answered = estimate.pose and album.nearest(estimate.pose, camera)
+        answered = album.nearest(estimate.pose, camera) if estimate.pose else None
     try:
         jpeg = thumbnail(frame)
     except WiviError:  # It was reported when the query was answered.
         jpeg = None
-    return View(camera, jpeg, answered, outcome.truth and album.nearest(outcome.truth, camera))
+    true = album.nearest(outcome.truth, camera) if outcome.truth else None
+    return View(camera, jpeg, answered, true)
 
 
 def _jpeg_address(jpeg: bytes) -> str:

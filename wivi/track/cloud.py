@@ -20,10 +20,10 @@ from wivi.track.settings import TrackSettings
 _PARTICLES = 4000
 _NEWCOMERS = 200
 _KIDNAPS_PER_S = 1e-3
-_STRIDE_M = 1.0
+_STRIDE_M = 1.5
 _WALL_PER_M = 8.0
 """The log-weight lost by driving through walls; finite, since furniture on the map moves."""
-_SPREAD = 2.0
+_SPREAD = 1.2
 """Widens each step's noise, to stand in for the errors that odometry makes at every step alike."""
 _REFRESH = 0.25
 """On one spot, each new signal replaces this much of the ones before."""

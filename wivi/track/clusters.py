@@ -14,7 +14,7 @@ _THIN = 0.02
 _MAX_CELLS = 200
 _MAX_HYPOTHESES = 6
 _KNOWN_HEADING_RAD = 0.35
-_SHARED_ERROR = 2.0
+_SHARED_ERROR = 1.5
 """WiFi errs alike over several metres, which the particles cannot see. Scales their covariance."""
 
 

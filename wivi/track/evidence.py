@@ -55,5 +55,6 @@ def of_estimate(fix: Estimate, observation: Observation) -> Evidence:
             density += scale * (1 + squared / 4) ** -3
         return np.log(density)
 
-    signals = observation.frames or observation.csi or observation.scans
-    return Evidence(log_likelihood, max(signals, key=lambda signal: signal.stamp_s).offset)
+    if observation.frames or observation.csi:
+        return Evidence(log_likelihood)
+    return Evidence(log_likelihood, max(observation.scans, key=lambda scan: scan.stamp_s).offset)

@@ -60,14 +60,10 @@ class Mixture:
         self._trust = 1.0
 
     @property
-    def incumbent(self) -> Track | None:
-        """The track that history favours, whatever the latest search says."""
-        return max(self.tracks, key=lambda track: track.support, default=None)
-
-    @property
     def undisputed(self) -> bool:
         """Whether history and the latest search both point to the leading track."""
-        return self.sure and not self.challenged and self.incumbent is self.tracks[0]
+        supports = [track.support for track in self.tracks]
+        return self.sure and not self.challenged and supports[0] == max(supports)
 
     @property
     def probabilities(self) -> np.ndarray:
@@ -92,23 +88,26 @@ class Mixture:
         ]
         return True
 
-    def confirm(self, track: Track, fix: Estimate, reading: Reading) -> bool:
-        """Corrects a track by a fix that was sought near it, and so is no evidence for it."""
-        found = usable(fix)
-        if not found or not agree(track.kalman.expect(reading), found[0]):
+    def confirm(self, fix: Estimate, reading: Reading) -> bool:
+        """Corrects the leading track by a fix that was sought near it, and so is no evidence."""
+        leader, found = self.tracks[0], usable(fix)
+        if not found or not agree(leader.kalman.expect(reading), found[0]):
             return False
-        self.tracks[self.tracks.index(track)] = _corrected(track, found[0], fix, reading)
+        self.tracks[0] = _corrected(leader, found[0], fix, reading)
         return True
 
-    def refute(self, track: Track, elapsed_s: float) -> None:
-        """Takes support from a track that has stopped fitting, even if the robot stands still."""
-        support = track.support - MAX_SUPPORT * min(elapsed_s / _REFUTED_S, 0.34)
-        self.tracks[self.tracks.index(track)] = replace(track, support=max(support, 0.0))
+    def overlooked(self, found: Sequence[Hypothesis], reading: Reading) -> list[Hypothesis]:
+        """Where the established tracks should now be, if they are not among `found`."""
+        tracks = [track for track in self.tracks if track.support > 0] or self.tracks[:1]
+        expected = [t.kalman.expect(reading) for t in sorted(tracks, key=lambda t: -t.support)]
+        return [pose for pose in expected if not any(agree(pose, fit) for fit in found)]
 
-    def weigh(self, fix: Estimate, reading: Reading) -> None:
-        """Takes in a search of the whole survey that found at least one usable pose."""
+    def weigh(self, fix: Estimate, reading: Reading, elapsed_s: float) -> None:
+        """Takes in a search that found a usable pose, `elapsed_s` after the images before."""
         found = usable(fix)
-        tracks = [_weighed(track, found, fix, reading) for track in self.tracks]
+        # This needs no motion. If a track has stopped fitting, it is the view that has changed.
+        refutation = MAX_SUPPORT * min(elapsed_s / _REFUTED_S, 1 / 3)
+        tracks = [_weighed(track, fix, reading, refutation) for track in self.tracks]
         for hypothesis in found:
             kalman = Kalman.start(hypothesis, reading, self._settings)
             likelihood = max(hypothesis.probability, _MISSED)
@@ -130,13 +129,13 @@ def usable(fix: Estimate) -> list[Hypothesis]:
     return [] if fix.status is Status.LOST else [h for h in fix.hypotheses if h.pose.has_heading]
 
 
-def _weighed(track: Track, found: Sequence[Hypothesis], fix: Estimate, reading: Reading) -> Track:
+def _weighed(track: Track, fix: Estimate, reading: Reading, refutation: float) -> Track:
     expected = track.kalman.expect(reading)
     if sigma_m(expected.covariance) > max(_ASTRAY_M, 2 * track.precision_m):
         return replace(track, support=0.0)
-    same = next((hypothesis for hypothesis in found if agree(expected, hypothesis)), None)
+    same = next((fit for fit in usable(fix) if agree(expected, fit)), None)
     if same is None:
-        return replace(track, likelihood=_MISSED)
+        return replace(track, support=track.support - refutation, likelihood=_MISSED)
     return replace(_corrected(track, same, fix, reading), likelihood=max(same.probability, _MISSED))
 
 

@@ -43,7 +43,7 @@ class SpentWifi:
 
     def spend(self, observation: Observation) -> None:
         fresh = self.remove_from(observation)
-        self._keys.extend(map(_key, (*fresh.scans, *fresh.csi)))
+        self._keys.extend([*map(_key, fresh.scans), *map(_key, fresh.csi)])
 
     def remove_from(self, observation: Observation) -> Observation:
         return replace(

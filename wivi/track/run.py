@@ -7,7 +7,10 @@ import numpy as np
 from wivi.geometry.pose import IDENTITY
 from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
+from wivi.signals.csi import Csi
+from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
+from wivi.signals.scan import Scan
 from wivi.track.belief import Belief
 from wivi.track.hearing import Hearing
 from wivi.track.novelty import FrozenCameras
@@ -37,6 +40,7 @@ class Run:
 
     def update(self, localizer: Localizer, observation: Observation) -> Estimate:
         reading = self.odometry.at(observation.stamp_s)
+        signals: tuple[Frame | Csi | Scan, ...]
         signals = (*observation.frames, *observation.csi, *observation.scans)
         if all(signal.offset == IDENTITY for signal in signals):  # Those from a bag come aligned.
             observation = observation.aligned(self.odometry.pose_at)

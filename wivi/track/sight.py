@@ -19,6 +19,7 @@ from wivi.track.settings import TrackSettings
 _WIFI_OBJECTS = 3.0
 """How much better, in log-likelihood, WiFi must like another place to bring a search forward."""
 _WIFI_PERIOD_S = 0.5
+_RIVALS = 2
 _PATIENCE_S = 0.5
 """How long images may fit nowhere, as through a blur, before the status turns lost."""
 _BLANK_GREY_LEVELS = 6.0
@@ -48,29 +49,25 @@ class Sight:
 
         `hint` is a pose that WiFi has followed while there were no tracks worth keeping.
         """
-        mixture, track = self.mixture, self.mixture.incumbent
-        near = [track.kalman.expect(reading)] if track and not hint else []
-        quick = bool(near) and not self._must_search(localizer, observation, near[0])
-        if track and quick:
-            fix = localizer.locate(observation, near)
-            if mixture.confirm(track, fix, reading):
+        mixture = self.mixture
+        if not self._must_search(localizer, observation, reading):
+            fix = localizer.locate(observation, [mixture.tracks[0].kalman.expect(reading)])
+            if mixture.confirm(fix, reading):
                 return self._conclude(fix, observation, reading)
 
         if mixture.settle(reading):
             self._spent.spend(self._unsettled)
-        fix = localizer.locate(self._spent.remove_from(observation))
+        unspent = self._spent.remove_from(observation)
+        fix = localizer.locate(unspent)
+        found = usable(fix)
+        fix = self._compare(localizer, unspent, fix, reading) or fix
         self._unsettled, self._searched_s, self._localizer = observation, reading.stamp_s, localizer
-        found, track = usable(fix), mixture.incumbent
-        near = [track.kalman.expect(reading)] if track and not hint else []
-        if track and near and not any(agree(near[0], hypothesis) for hypothesis in found):
-            # A search can overlook a pose that fits, so ask about the track before doubting it.
-            second = None if quick else localizer.locate(observation, near)
-            if not (second and mixture.confirm(track, second, reading)) and found:
-                mixture.refute(track, abs(reading.stamp_s - self._looked_s))
         if found:
             if hint:
                 mixture.adopt(hint, reading)
-            mixture.weigh(fix, reading)
+            mixture.weigh(fix, reading, abs(reading.stamp_s - self._looked_s))
+        elif mixture.tracks:
+            mixture.confirm(fix, reading)
         return self._conclude(fix, observation, reading)
 
     def belief(self, fix: Estimate, stamp_s: float) -> Belief | None:
@@ -93,8 +90,21 @@ class Sight:
         verdict = replace(fix, status=status, reason=reason)
         return Belief(verdict, anchors, tracks[0].precision_m, self._settings)
 
+    def _compare(
+        self, localizer: Localizer, observation: Observation, fix: Estimate, reading: Reading
+    ) -> Estimate | None:
+        """Sets the tracks that a search overlooked against what it found; None if none fits."""
+        found = usable(fix)
+        overlooked = self.mixture.overlooked(found, reading)
+        if not overlooked:
+            return None
+        second = localizer.locate(observation, [*overlooked[:_RIVALS], *found[:_RIVALS]])
+        if not any(agree(track, fit) for track in overlooked for fit in usable(second)):
+            return None
+        return replace(second, point_probabilities=fix.point_probabilities, areas=fix.areas)
+
     def _must_search(
-        self, localizer: Localizer, observation: Observation, expected: Hypothesis
+        self, localizer: Localizer, observation: Observation, reading: Reading
     ) -> bool:
         """A look-alike place passes the quick check, so that alone never notices a kidnapping."""
         settled = self.mixture.undisputed and not self.misfit
@@ -104,6 +114,7 @@ class Sight:
         if abs(observation.stamp_s - self._listened_s) < _WIFI_PERIOD_S:
             return False
         self._listened_s = observation.stamp_s
+        expected = self.mixture.tracks[0].kalman.expect(reading)
         for signal in evidence.of_wifi(localizer, self._spent.remove_from(observation)):
             here = (expected.pose @ signal.offset).xy
             values = signal.at(np.vstack([here, localizer.points[:, :2]]))
