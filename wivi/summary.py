@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import datetime, timezone
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +30,8 @@ def database_lines(database: SurveyDatabase) -> Iterator[str]:
         states[label.visit_id][label.state] += 1
     for visit in database.visits():
         if visit.id in states:
-            date = datetime.fromtimestamp(visit.date_s, timezone.utc)
-            yield f"Survey {visit.id}: {date:%Y-%m-%d}, {visit.name}: {_states(states[visit.id])}"
+            date = np.datetime64(round(min(abs(visit.date_s), 1e12)), "s").astype("datetime64[D]")
+            yield f"Survey {visit.id}: {date}, {visit.name}: {_states(states[visit.id])}"
     yield from health_lines(database)
 
 

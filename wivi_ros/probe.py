@@ -4,6 +4,7 @@ import os
 import time
 from functools import partial
 from importlib import import_module
+from typing import cast
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -66,7 +67,7 @@ def _read(node: Node, topic: Topic, qos: QoSProfile, traffic: Traffic) -> None:
         node.create_subscription(
             getattr(import_module(f"{package}.msg"), topic.kind),
             topic.name,
-            lambda data: traffic.add(Record(topic, time.time(), data)),
+            lambda data: traffic.add(Record(topic, time.time(), cast(bytes, data))),
             qos,
             raw=True,
         )

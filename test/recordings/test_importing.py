@@ -1,11 +1,14 @@
 import resource
 import signal
 
+import numpy as np
 import pytest
 from bag_builder import Drive, write_db3, write_mcap
 
-from wivi import WiviError
+from wivi import Pose, WiviError
+from wivi.geometry.floor import FloorMap
 from wivi.recordings.importing import import_recordings
+from wivi.recordings.map_file import write_map
 from wivi.survey.database import SurveyDatabase
 
 
@@ -51,6 +54,16 @@ def test_a_bag_is_known_again_in_another_storage(site, tmp_path):
     events = Drive(seconds=2).events()
     bags = write_mcap(tmp_path / "a.mcap", events), write_db3(tmp_path / "b.db3", events)
     assert counts(site, *bags) == [(4, 0), (0, 4)]
+
+
+def test_a_survey_in_another_map_draws_a_warning(site, scans, tmp_path, caplog):
+    cells = np.zeros((40, 40), np.int8)
+    cells[10] = 100
+    for level, y in enumerate([0, 0, 1]):
+        assert "another map" not in caplog.text
+        write_map(FloorMap(cells, 0.05, Pose(0, y)), tmp_path / "map.yaml")
+        counts(site, scans("a.csv", [-50 - level]))
+    assert "another map" in caplog.text
 
 
 def test_a_failed_import_changes_nothing(site, scans, tmp_path):

@@ -61,6 +61,7 @@ def test_a_row_becomes_a_calibrated_sample(table):
         CLEAN.replace("\n", "\n\n,,,,,,\n"),
         "Survey of floor 2; x, y in metres\n\n" + CLEAN,
         "# " + CLEAN + "# the end\n",
+        CLEAN.replace("\n", "\ns,m,m,(rad),,dBm,dBm\n", 1),
         CLEAN.replace("/", "\\"),
         CLEAN.replace("shots/", "C:\\Users\\me\\site\\Shots\\"),
         CLEAN.replace("-60,", "-60,100").replace(",,-70", ",-200,-70"),
@@ -88,6 +89,7 @@ def test_tables_as_people_save_them_read_as_the_clean_one(table, text):
         ("x,y,rssi:a\n1,two,-50\n", "line 2: y is 'two'"),
         ("x,y,rssi:a\n1,2,67\n", "not a percentage"),
         (CLEAN.replace("10.5", "1700000000000000000"), "Give seconds"),
+        (CLEAN.replace("10.5", "#DIV/0!"), "line 2: time is '#DIV/0!'"),
         (CLEAN.replace("10.5", ""), "line 2 has no time"),
         (CLEAN.replace("b.png", "gone.png"), "line 3 names the file 'shots/gone.png'"),
         (CLEAN.replace("b.png", "square.png"), "8 x 8, but it was calibrated at 8 x 6"),
@@ -122,6 +124,11 @@ def test_every_row_is_a_query_even_with_no_pose_or_file(table):
     (first, pose), (second, _) = table(text).queries()
     assert pose is None and first.frames[0].calibration
     assert not second and second.odometry == Pose(1, 2, 7)
+
+
+def test_a_query_that_heard_nothing_keeps_its_place(table):
+    queries = table("rssi:a,rssi:b\n-50,\n,\n\n,-60\n").queries()
+    assert [bool(observation) for observation, _ in queries] == [True, False, True]
 
 
 def test_captures_are_stamped_with_their_rows_time(data):

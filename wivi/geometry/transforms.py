@@ -198,6 +198,7 @@ def _correction(chain: list[_Link]) -> _Link | None:
 
 def _compose(chain: list[_Link], stamp_s: float | None) -> np.ndarray | None:
     matrix, correction = np.eye(4), _correction(chain)
+    rigid: np.ndarray | None
     for link in chain:
         if link.static or stamp_s is None:
             rigid = link.entry(len(link.stamps_s) - 1)

@@ -63,7 +63,8 @@ def pixels_from_message(message: Any) -> np.ndarray:
             f"{step} bytes and {len(data)} bytes in all."
         )
     rows = data[: height * step].reshape(height, step)[:, :row_bytes]
-    values = np.ascontiguousarray(rows).view(dtype.newbyteorder("<>"[bool(message.is_bigendian)]))
+    dtype = dtype.newbyteorder(">" if message.is_bigendian else "<")
+    values = np.ascontiguousarray(rows).view(dtype)
     pixels = _to_bytes(values).reshape((height, width, channels)[: 2 + (channels > 1)])
     return pixels if conversion is None else _convert(pixels, conversion)
 

@@ -7,9 +7,10 @@ from os import PathLike
 from pathlib import Path
 
 from wivi.errors import WiviError
+from wivi.geometry.floor import FloorMap
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
-from wivi.recordings.recording import Recording
+from wivi.recordings.recording import Recording, log
 from wivi.survey.database import SurveyDatabase
 
 _HEADER_BYTES = 4096
@@ -26,6 +27,8 @@ class Imported:
     def __str__(self) -> str:
         known = f"; {self.known} were in the database already" if self.known else ""
         lines = [f"{self.path}: added {self.added} samples{known}."]
+        if not self.added:
+            lines.append("  To replace them, as with a new rig.yaml, `wivi prune --survey` first.")
         return "\n".join(lines + [f"  Dropped {n} {what}." for what, n in self.dropped.items()])
 
 
@@ -58,6 +61,20 @@ def _remove_if_empty(path: Path) -> None:
 
 
 def _import(site: SurveyDatabase, recording: Recording) -> Imported:
+    if recording.floor and site.visits():
+        _compare_maps(site, recording.floor, recording.path)
     name = "/".join(recording.path.resolve().parts[-2:])
     added, known = site.add_visit(name, recording.samples(), recording.floor, recording.timed)
     return Imported(recording.path, added, known, dict(recording.dropped))
+
+
+def _compare_maps(site: SurveyDatabase, floor: FloorMap, path: Path) -> None:
+    from wivi.refresh.map_change import REPLACED_SHARE, moved_share, surveyed_floor
+
+    surveyed = surveyed_floor(site)
+    if surveyed and (share := moved_share(surveyed, floor)) > REPLACED_SHARE:
+        log.warning(
+            f"{path} has another map than the surveys in {site.path}: {share:.0%} of the walls "
+            "differ. Poses in two maps must not be trained on together: `wivi prune --survey` "
+            "takes a survey out again."
+        )

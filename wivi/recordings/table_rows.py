@@ -5,6 +5,7 @@ import io
 import logging
 import math
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -16,7 +17,7 @@ from wivi.recordings.typed import number, radians, read_text
 
 log = logging.getLogger(__name__)
 
-MAX_TABLE_BYTES = 256 << 20
+MAX_TABLE_BYTES = 100 << 20
 MAX_COORDINATE_M = 1e7
 WEAKEST_DBM = -120
 
@@ -24,6 +25,7 @@ _MAX_TITLE_LINES = 30
 _NUMBERS = ("time", "x", "y", "z", "yaw", "odom_x", "odom_y", "odom_yaw")
 _SIGNAL = re.compile(r"csi|(image|rssi):.+")
 _UNIT = re.compile(r"\s*[(\[](m|s|rad|dbm)[)\]]$")
+_UNITS_CELL = re.compile(r"[(\[]?(m|s|rad|dBm|-|)[)\]]?")
 _EMPTY = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
@@ -41,15 +43,17 @@ class Row:
 
 
 def read_rows(path: Path) -> list[Row]:
-    """Every row that holds anything. A cell that cannot be understood is an error."""
+    """The rows below the header. A cell that cannot be understood is an error."""
     text = read_text(path, MAX_TABLE_BYTES)
+    # Under a wrong delimiter, a header of thousands of access points is one cell.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))
     try:
         delimiter, header_line, columns = _find_header(path, text)
         _check_columns(path, columns)
         rows = [
             _row(line, cells, columns, f"{path}, line {line}", delimiter)
             for line, cells in _records(text, delimiter)
-            if line > header_line and any(cells) and not _is_remark(cells, columns)
+            if line > header_line and not _is_remark(cells, columns)
         ]
     except csv.Error as error:
         raise WiviError(f"{path} is not a readable CSV table: {error}.") from error
@@ -74,9 +78,14 @@ def _is_known(column: str) -> bool:
 
 
 def _is_remark(cells: list[str], columns: list[str]) -> bool:
-    """A comment, or the header again where two tables were joined."""
-    if cells[0].startswith("#"):
-        return _is_known(columns[0]) and cells[0].lower() not in _EMPTY
+    """An empty row, a comment, a row of units, or the header again where tables were joined."""
+    if not any(cells):
+        # Where there are only signals, a row of empty cells is a query that sensed nothing.
+        return not (len(cells) == len(columns) > 1 and all(map(_SIGNAL.fullmatch, columns)))
+    if cells[0].startswith("#") and (cells[0].startswith("# ") or not any(cells[1:])):
+        return _is_known(columns[0])
+    if all(_UNITS_CELL.fullmatch(cell) for cell in cells):
+        return True
     return _column(cells[0]) == columns[0] and list(map(_column, cells)) == columns
 
 
@@ -131,7 +140,7 @@ def _row(line: int, cells: list[str], columns: list[str], where: str, delimiter:
             images[name] = cell
         elif kind == "rssi" and name:
             if (dbm := _rssi(cell, f"{where}: {column}")) is not None:
-                rssi_dbm[name] = dbm
+                rssi_dbm[sys.intern(name)] = dbm
         elif column in _NUMBERS:
             if delimiter == "," and _THOUSANDS.fullmatch(cell):
                 raise WiviError(f"{where}: {column} is '{cell}', which is ambiguous. Use a point.")

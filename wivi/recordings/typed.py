@@ -1,7 +1,7 @@
 """Numbers, paths and YAML as people type them."""
 
 import math
-import re
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -30,7 +30,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         document = yaml.load(read_text(path, MAX_YAML_BYTES), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise WiviError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        cause = " ".join(str(error).replace('"<unicode string>", ', "").split())
+        raise WiviError(f"{path} is not valid YAML: {cause}") from error
     return mapping(document, str(path))
 
 
@@ -90,12 +91,13 @@ def find_file(folder: Path, name: str, where: str) -> Path:
 
 def _any_case(path: Path, parts: tuple[str, ...]) -> Path | None:
     for part in parts:
-        if (path / part).exists():
-            path /= part
-            continue
-        same = re.compile(re.escape(part), re.IGNORECASE).fullmatch
-        matches = [child for child in path.glob("*") if same(child.name)]
-        if len(matches) != 1:
-            return None
-        path = matches[0]
+        if not (path / part).exists() and path.is_dir():
+            part = _names(path, path.stat().st_mtime_ns).get(part.lower(), part)
+        path /= part
     return path if path.is_file() else None
+
+
+@lru_cache(maxsize=32)
+def _names(folder: Path, changed_ns: int) -> dict[str, str]:
+    """Listed once for each state of the folder, not once for each row of a table."""
+    return {child.name.lower(): child.name for child in folder.iterdir()}

@@ -35,6 +35,8 @@ from wivi.survey.sample import Sample
 
 Value = TypeVar("Value")
 
+_QUICK_BYTES = 100 << 20
+
 
 class Bag(Recording):
     def __init__(self, path: Path, options: BagOptions | None = None) -> None:
@@ -42,7 +44,9 @@ class Bag(Recording):
         self._options = options or BagOptions()
         self._files = bag_files(path, BAG_SUFFIXES)
         self.traffic = Traffic()
-        for item in read_bag(self._files):
+        items = read_bag(self._files)
+        large = sum(file.stat().st_size for file in self._files) > _QUICK_BYTES
+        for item in progress(items, f"Scanning {path.name}") if large else items:
             self.traffic.add(item)
         rig = self._beside("rig")
         try:

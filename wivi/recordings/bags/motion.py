@@ -51,13 +51,13 @@ class Motion:
     def label_source(self) -> str | None:
         if self._by_tf:
             return f"the transform {self.map_frame}→{self.base_frame}"
-        return self.pose_topic and self.pose_topic.name
+        return self.pose_topic.name if self.pose_topic else None
 
     @property
     def odometry_source(self) -> str | None:
         if self.odom_frame:
             return f"the transform {self.odom_frame}→{self.base_frame}"
-        return self.odom_topic and self.odom_topic.name
+        return self.odom_topic.name if self.odom_topic else None
 
     def in_map(self, received_s: float) -> Trajectory:
         """map_from_base, on the clock that ran when the recorder's showed `received_s`."""

@@ -61,7 +61,7 @@ class Robot:
         return next((s for s in self.namespace.streams(MAPS) if s.name.endswith("/map")), None)
 
     def floor(self) -> FloorMap | None:
-        return self.map_topic and floor_from_message(self.map_topic.newest())
+        return floor_from_message(self.map_topic.newest()) if self.map_topic else None
 
     def lacks(self, labels: bool) -> list[str]:
         """What a survey needs, or without `labels` a query, that the robot did not publish."""

@@ -1,0 +1,48 @@
+import pytest
+from bag_builder import Drive, write_mcap
+from typer.testing import CliRunner
+
+from wivi.survey.database import SurveyDatabase
+from wivi.survey.records import State
+from wivi_cli.main import app
+
+
+def wivi(*arguments, status=0):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status
+    return result.stdout
+
+
+@pytest.fixture
+def site(tmp_path):
+    bag = write_mcap(tmp_path / "run" / "run_0.mcap", Drive().events())
+    printed = wivi("import", tmp_path / "site.db", bag.parent, "--distance", 0.45, "--turn", 1)
+    assert "added 4 samples" in printed and "Dropped 16 moments within 0.45 m" in printed
+    return tmp_path / "site.db"
+
+
+def test_info_describes_a_database(site):
+    printed = wivi("info", site)
+    assert "Samples: 4 in use" in printed and "Camera left: calibrated, 32 x 24" in printed
+    assert "CSI: 2 antennas x 1 streams x 3 subcarriers from aa:bb:cc:dd:ee:ff" in printed
+    assert "Survey 1: 2023-11-14" in printed
+
+
+def test_info_describes_a_model(sim_model):
+    printed = wivi("info", sim_model)
+    assert "Method: lrf-wivi" in printed and "reference points" in printed
+
+
+def test_prune_deletes_only_what_it_is_asked_to(site):
+    with SurveyDatabase.open(site) as database:
+        database.set_state([1], State.RETIRED)
+        database.set_state([2], State.ASIDE)
+    assert wivi("prune", site, "--aside", "--dry-run") == "Would delete 2 samples, leaving 2.\n"
+    assert wivi("prune", site) == "Deleted 1 samples, leaving 3.\n"
+    assert wivi("prune", site, "--survey", 1) == "Deleted 3 samples, leaving 0.\n"
+
+
+@pytest.mark.parametrize(("without", "status"), [([], 0), (["tf", "amcl"], 1)])
+def test_the_doctors_exit_status_says_whether_anything_must_be_fixed(tmp_path, without, status):
+    bag = write_mcap(tmp_path / "run.mcap", Drive().events(without))
+    assert f"To fix: {status}." in wivi("doctor", bag, status=status)
