@@ -37,6 +37,9 @@ def csi_features(window: Csi, antennas: tuple[int, ...], streams: int) -> list[n
     # The clocks turn all chains of a packet alike, so only phases between chains mean anything.
     phase = chains * (1 / (amplitude + 1e-9))
     between_antennas = phase[:, 1:] * phase[:, :-1].conj()
+    between_streams = phase[:, :, 1:] * phase[:, :, :1].conj()
+    common = np.nansum(between_streams, axis=(1, 3), keepdims=True)
+    without_common = between_streams * np.exp(-1j * np.angle(common))
     first, second = np.triu_indices(len(antennas), 1)
     arrival = np.mean(chains[:, first] * chains[:, second].conj(), axis=3)
     lags = np.unique(np.ceil(_LAGS * (subcarriers - 1)).astype(int))
@@ -48,7 +51,8 @@ def csi_features(window: Csi, antennas: tuple[int, ...], streams: int) -> list[n
         log_amplitude,
         log_amplitude - log_amplitude.mean(axis=-1, keepdims=True),
         level + (power_dbm.mean() if len(power_dbm) else np.nan) / _DB_PER_NEPER,
-        _bands(np.mean(phase[:, :, 1:] * phase[:, :, :1].conj(), axis=0)),
+        # A sender's streams may come up half a turn apart after each restart.
+        _bands(np.mean([np.square(between_streams), without_common], axis=1)),
         arrival.mean(axis=0),
         # A fourth power is blind to the quarter turns by which some chips' antennas jump.
         _bands(np.mean(np.square(np.square(between_antennas)), axis=0)),

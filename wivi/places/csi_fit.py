@@ -12,7 +12,9 @@ from wivi.signals.csi import Csi
 from wivi.survey.points import spacing_m
 
 MAX_EXAMPLES = 1500
-_TUNING_EXAMPLES, _TUNING_POINTS, _TUNING_ROUNDS = 640, 64, 3
+_TUNING_EXAMPLES, _TUNING_POINTS = 640, 64
+_WORTHWHILE_NATS = 0.015
+"""A smaller gain per window is the folds' own noise."""
 _RIDGE = 0.05
 _REACHES = (0.4, 1.0, 2.0)
 """In spacings of the reference points."""
@@ -48,10 +50,12 @@ def fit_csi_map(
     examples = features * np.sqrt(weights[kind])
     kernel = np.exp(-_squared_distances(examples))
     votes, held_out = _regress(kernel, point, fold, len(points))
-    arrays = (mean, scale * np.sqrt(weights[kind]), examples, trial.sharpness * votes)
-    shape = (like.link, like.antennas, like.values.shape[2], like.subcarriers)
-    fields = [*map(np.array, shape), *(array.astype(np.float32) for array in arrays)]
-    return CsiMap(*fields, reach_m=np.array(trial.reach_m)), trial.sharpness * held_out
+    by_place = len(np.unique(np.column_stack([point, fold]), axis=0)) == len(np.unique(point))
+    chance_vote = max(np.quantile(held_out.max(axis=1), 0.95), 0.2) if by_place else np.inf
+    shape = like.link, like.antennas, like.values.shape[2], like.subcarriers
+    fitted = mean, scale * np.sqrt(weights[kind]), examples, votes
+    numbers = *fitted, trial.sharpness, chance_vote, trial.reach_m
+    return CsiMap(*map(np.array, shape), *(np.array(n, np.float32) for n in numbers)), held_out
 
 
 def _tune(
@@ -83,18 +87,14 @@ def _tune(
             trials.append(_Trial(losses.min(), reach_m, _SHARPNESSES[losses.argmin()]))
         return min(trials, key=lambda trial: trial.loss)
 
-    weights = np.full(len(by_kind), 0.15)
+    weights = np.full(len(by_kind), 0.3)
     best = attempt(weights)
-    for _ in range(_TUNING_ROUNDS):
-        before = best.loss
-        for k in np.unique(kind):
-            for factor in (3, 1 / 3):
-                changed = np.where(np.arange(len(weights)) == k, factor * weights, weights)
-                if (trial := attempt(changed)).loss < best.loss:
-                    weights, best = changed, trial
-                    break
-        if best.loss > 0.98 * before:
-            break
+    for k in np.unique(kind):
+        for factor in (1 / 4, 3):
+            changed = np.where(np.arange(len(weights)) == k, factor * weights, weights)
+            if (trial := attempt(changed)).loss < best.loss - _WORTHWHILE_NATS:
+                weights, best = changed, trial
+                break
     return weights, best
 
 

@@ -14,6 +14,8 @@ from wivi.places.cells import Cells
 from wivi.places.csi_features import csi_features
 from wivi.signals.csi import Csi
 
+_RECOGNITION = 25.0
+
 
 @dataclass(frozen=True, eq=False)
 class CsiMap:
@@ -31,7 +33,11 @@ class CsiMap:
     examples: np.ndarray
     """(examples, features)."""
     votes: np.ndarray
-    """(examples, points): what resembling an example adds to each point's log-likelihood."""
+    """(examples, points): what resembling an example says for each point, up to about 1."""
+    sharpness: np.ndarray
+    """() from votes to log-likelihoods."""
+    chance_vote: np.ndarray
+    """() the largest vote that a window from an unsurveyed spot is likely to get."""
     reach_m: np.ndarray
     """() how far a point's vote spreads."""
 
@@ -60,11 +66,18 @@ class CsiMap:
         return np.exp(-distances.clip(0) * self._lengths.sum() / (lengths.sum() + 1e-9))
 
     def spread(self, cells: Cells) -> csr_array:
-        """(cells, points) weights of each point's vote."""
+        """(cells, points) from votes to log-likelihoods."""
         points = KDTree(cells.xy[: self.votes.shape[1]])
         near = cells.tree.sparse_distance_matrix(points, 3.5 * self.reach_m, output_type="ndarray")
-        weights = bump(near["v"], float(self.reach_m))
+        weights = self.sharpness * bump(near["v"], float(self.reach_m))
         return csr_array((weights, (near["i"], near["j"])), shape=(len(cells.xy), points.n))
+
+    def recognition(self, votes: np.ndarray) -> np.ndarray:
+        """(points,) log-likelihoods of standing on a surveyed spot.
+
+        Held-out places cannot show that CSI repeats at one spot, but they show what chance gives.
+        """
+        return _RECOGNITION * (votes - self.chance_vote).clip(0)
 
     @cached_property
     def _squares(self) -> np.ndarray:

@@ -47,7 +47,7 @@ def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> N
     gallery = images.fit(layout, model)
     if not (wifi or gallery):
         raise WiviError(
-            "The survey holds no usable signal: its images are blank, and it has no WiFi."
+            "The survey has no usable signal: no WiFi, and no image that shows anything."
         )
     areas = Areas.around(points) if wifi and wifi.rssi else None
     ranker = Ranker(points, cells, gallery, areas, Fusion.independent(), settings.method == "jvwl")
@@ -133,13 +133,17 @@ def _calibrate_look(
         answers.append(
             (look_candidates(belief, ranker.gallery, apart_m)[0], Pose(*layout.poses[sample]))
         )
-    _note_errors("Appearance", [fit.pose.distance_to(truth) for fit, truth in answers], model)
+    _note_errors(
+        "Places, with signals dropped at random",
+        [fit.pose.distance_to(truth) for fit, truth in answers],
+        model,
+    )
     return calibration.with_look([a for a in answers if a[0].probability >= SURE_OF_LOOK])
 
 
 def _note_errors(source: str, errors_m: list[float], model: ModelWriter) -> None:
     if errors_m:
         model.note(
-            f"{source}, on held-out samples: mean error {np.mean(errors_m):.2f} m, "
-            f"median {np.median(errors_m):.2f} m."
+            f"{source}, on held-out samples: median error {np.median(errors_m):.2f} m, "
+            f"mean {np.mean(errors_m):.2f} m."
         )

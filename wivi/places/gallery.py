@@ -36,8 +36,8 @@ class Fit:
     """The share of the ring that the query's cameras cover."""
     best_ring: Pose
     """Where the one ring that matched best was taken."""
-    gap_m: float
-    """From the pose to the closest place where any ring was taken."""
+    pitch_m: float
+    """From that ring to the closest one of another reference point."""
     probability: float = 1.0
 
 
@@ -93,8 +93,10 @@ class Gallery:
         headed = np.isfinite(self.poses[match.rings[row], 2])
         yaw_rad = best_turn_rad(weights @ scores, near=bearing) if headed else math.nan
         best_ring = Pose(*poses[trust.argmax()].tolist())
-        gap_m = float(np.linalg.norm(xyz[:, :2] - (x, y), axis=1).min())
-        return Fit(Pose(x, y, yaw_rad, z), explained, float(seen.mean()), best_ring, gap_m)
+        points = self.points[match.rings[rows]]
+        apart_m = np.linalg.norm(xyz[points != points[trust.argmax()], :2] - best_ring.xy, axis=1)
+        pitch_m = float(apart_m.min(initial=np.inf))
+        return Fit(Pose(x, y, yaw_rad, z), explained, float(seen.mean()), best_ring, pitch_m)
 
     def _around(self, match: Match, row: int, bearing: int) -> np.ndarray:
         """The best rows of the match at each of the points nearest to where `row` suggests."""

@@ -21,7 +21,7 @@ from wivi.survey.points import spacing_m
 
 SURE_OF_LOOK, SURE_OF_WIFI = 0.98, 0.85
 """The probability that an `ok` hypothesis must have."""
-_UNKNOWN, _FAMILIAR = 0.3, 0.5
+_UNKNOWN, _FAMILIAR = 0.2, 0.5
 """Shares of the part of the images that is usually explained."""
 
 
@@ -77,20 +77,22 @@ class Places:
         best = fits[0]
         familiarity = best.explained / self._calibration.usual_explained
         if best.probability < SURE_OF_LOOK:
-            if familiarity < _UNKNOWN:
+            if familiarity * sum(fit.probability for fit in fits[:2]) < _UNKNOWN:
                 return Estimate(Status.LOST, found, "The images match no surveyed place.")
             return Estimate(Status.AMBIGUOUS, found, "Several places look like this one.")
         # A strange building also has a best match, so a poor match must stand out all the more.
         if 1 - best.probability > (1 - SURE_OF_LOOK) * (familiarity / _FAMILIAR) ** 3:
             return Estimate(Status.AMBIGUOUS, found, "The images match the survey only poorly.")
-        if math.sqrt(ELLIPSE_95) * self._calibration.deviation_m(best) > max(self._spacing_m, 0.5):
+        if math.sqrt(ELLIPSE_95) * self._calibration.deviation_m(best) > max(
+            0.7 * self._spacing_m, 0.5
+        ):
             return Estimate(Status.AMBIGUOUS, found, "The images show too little to fix a pose.")
         return Estimate(Status.OK, found, "The images match one place.")
 
     def _hypothesis(self, fit: Fit) -> Hypothesis:
         """Where the survey is denser than the blend is precise, the best ring is the answer."""
-        pose, deviation_m = fit.pose, self._calibration.deviation_m(fit)
-        if fit.gap_m < deviation_m and pose.distance_to(fit.best_ring) < 3 * deviation_m:
+        pose, noise_m = fit.pose, 3 * self._calibration.deviation_m(fit)
+        if max(fit.pitch_m, pose.distance_to(fit.best_ring)) < noise_m:
             pose = replace(fit.best_ring, yaw_rad=pose.yaw_rad)
         return Hypothesis(pose, self._calibration.of_fit(fit), fit.probability)
 

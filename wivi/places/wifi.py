@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -46,10 +46,12 @@ class Wifi:
         """(cells,), or None if the observation holds no WiFi that the survey knows."""
         rssi = self.rssi.log_likelihood(merge_scans(observation.scans)) if self.rssi else None
         terms = [] if rssi is None else [self.weights[0] * rssi]
-        terms += [self.weights[1] * link for link in self._links(observation.csi)]
+        for csi_map, votes in self._votes(observation.csi):
+            terms.append(self.weights[1] * (self._spreads[csi_map] @ votes))
+            terms[-1][: len(votes)] += csi_map.recognition(votes)
         return np.sum(terms, axis=0) if terms else None
 
-    def _links(self, windows: Sequence[Csi]) -> list[np.ndarray]:
+    def _votes(self, windows: Sequence[Csi]) -> Iterator[tuple[CsiMap, np.ndarray]]:
         """Pairs windows with surveyed links, one to one.
 
         Known senders and equal shapes go first; an unknown sender is the one that it resembles.
@@ -65,10 +67,9 @@ class Wifi:
                         alike.max(),
                     )
                     pairs.append((rank, window.link, csi_map, alike))
-        heard, surveyed, terms = set(), set(), []
+        heard, surveyed = set(), set()
         for _, link, csi_map, alike in sorted(pairs, key=lambda pair: pair[0], reverse=True):
             if link not in heard and tuple(csi_map.link) not in surveyed:
                 heard.add(link)
                 surveyed.add(tuple(csi_map.link))
-                terms.append(self._spreads[csi_map] @ (alike @ csi_map.votes))
-        return terms
+                yield csi_map, alike @ csi_map.votes
