@@ -5,6 +5,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+pytest_plugins = ["simulated"]
+
 hypothesis.settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None
 )

@@ -36,6 +36,8 @@ class Manifest:
     access_points: tuple[str, ...]
     has_heading: bool
     """Whether the survey had headings."""
+    csi_window_s: float = 0.0
+    """The longest time that one of the survey's CSI windows spans."""
     newest_visit: int = 0
     """Samples of later visits are ones that the model has never seen."""
     grid_m: float | None = None

@@ -1,11 +1,15 @@
 """Training, as every method shares it."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
 import cv2
+import numpy as np
+import scipy.linalg  # noqa: F401 - SciPy's own BLAS must be loaded before it can be limited.
 from threadpoolctl import threadpool_limits
 
 from wivi.errors import WiviError
@@ -30,11 +34,21 @@ def train(survey: Survey, out: Path, settings: TrainSettings | None = None) -> N
         model.arrays(
             "floor", cells=floor.cells, resolution_m=floor.resolution_m, origin=floor.origin.vector
         )
-    cv2.setNumThreads(settings.threads)
-    try:
+    with training_libraries(settings.threads):
         fit = resolve_name(find_method(manifest.method).fit)
-        with threadpool_limits(settings.threads):
-            fit(survey, replace(settings, method=manifest.method), model)
+        fit(survey, replace(settings, method=manifest.method), model)
+    write_album(survey, model)
+    model.save(out, manifest)
+
+
+@contextmanager
+def training_libraries(threads: int) -> Iterator[None]:
+    """Limits the libraries' threads, and says how to install one that is missing."""
+    cv2.setNumThreads(threads)
+    try:
+        # The matrices are small, and on a busy robot BLAS's threads only spin.
+        with threadpool_limits({"blas": 1, "openmp": threads}):
+            yield
     except ModuleNotFoundError as error:
         if error.name not in TRAINING_EXTRA:
             raise
@@ -42,8 +56,6 @@ def train(survey: Survey, out: Path, settings: TrainSettings | None = None) -> N
             f"Training needs {error.name}. In WiVi's folder, run `pip install '.[train]'`; "
             "or train on another computer and copy the model here."
         ) from error
-    write_album(survey, model)
-    model.save(out, manifest)
 
 
 def describe(survey: Survey, method: str | None = None) -> Manifest:
@@ -53,7 +65,7 @@ def describe(survey: Survey, method: str | None = None) -> Manifest:
     cameras: dict[str, Camera | None] = {}
     shapes: dict[tuple[str, str], Counter[tuple[int, ...]]] = defaultdict(Counter)
     access_points: set[str] = set()
-    has_heading, newest_visit = False, 0
+    has_heading, newest_visit, csi_window_s = False, 0, 0.0
     for sample in survey.samples:
         has_heading |= sample.pose.has_heading
         newest_visit = max(newest_visit, sample.visit)
@@ -61,6 +73,7 @@ def describe(survey: Survey, method: str | None = None) -> Manifest:
             cameras[frame.camera] = frame.calibration or cameras.get(frame.camera)
         for window in sample.observation.csi:
             shapes[window.link][window.values.shape[1:]] += len(window)
+            csi_window_s = max(csi_window_s, float(np.ptp(window.stamps_s)))
         for scan in sample.observation.scans:
             access_points.update(scan.rssi_dbm)
     links = tuple(CsiLink(*link, *seen.most_common(1)[0][0]) for link, seen in shapes.items())
@@ -71,5 +84,6 @@ def describe(survey: Survey, method: str | None = None) -> Manifest:
         csi_links=links,
         access_points=tuple(sorted(access_points)),
         has_heading=has_heading,
+        csi_window_s=csi_window_s,
         newest_visit=newest_visit,
     )
