@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from wivi.landmarks.strip import Strip
 from wivi.landmarks.views import ViewIndex
 
 PICTURE_SCALE = 0.5
+CACHED_PICTURES = 512
 DESCRIPTOR_SCALE = 255.0
 """No part of a unit descriptor exceeds a half in practice, so this fits it in a signed byte."""
 
@@ -62,10 +64,11 @@ class Atlas:
         """(landmarks, N) cosines with (N, DESCRIPTOR_SIZE) unit descriptors."""
         return self.descriptors[landmarks].astype(np.float32) @ (descriptors.T / DESCRIPTOR_SCALE)
 
-    def picture(self, view: int) -> np.ndarray:
-        """What `picture_of` gave for the view's strip."""
-        jpeg = self.pictures[self.first_byte[view] : self.first_byte[view + 1]]
-        return cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+    @cached_property
+    def picture(self) -> Callable[[int], np.ndarray]:
+        """From a view to what `picture_of` gave for its strip. Recent ones stay decoded."""
+        jpegs = np.split(self.pictures, self.first_byte[1:-1])
+        return lru_cache(CACHED_PICTURES)(lambda view: cv2.imdecode(jpegs[view], cv2.IMREAD_COLOR))
 
 
 def picture_of(strip: Strip) -> np.ndarray:

@@ -35,7 +35,8 @@ def bearing_change(
 ) -> np.ndarray:
     """The derivative of `bearing_of`, as `across` changes by `moved` and `up` by `raised`."""
     relative = moved / across
-    return relative.imag + 1j * (raised - relative.real * up) / np.hypot(np.abs(across), up)
+    distance = np.sqrt(across.real**2 + across.imag**2 + up**2)
+    return relative.imag + 1j * ((raised - relative.real * up) / distance)
 
 
 def sway_of(bearings: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,22 +51,25 @@ class Matches:
 
     def errors(self, stance: np.ndarray) -> np.ndarray:
         """Expected less observed bearings."""
-        observed = self.bearing + self.sway @ stance[3:]
-        return wrapped(bearing_of(self._across(stance), self.up) - observed)
+        return self._errors(self._across(stance), stance)
 
     def refine(self, stance: np.ndarray, scale_rad: float) -> tuple[np.ndarray, np.ndarray]:
         """One Gauss-Newton step that discounts errors over `scale_rad`, and its information."""
-        errors, across = self.errors(stance), self._across(stance)
-        back = -np.exp(-1j * stance[2])
-        moves = np.column_stack([np.full((len(self), 2), (back, 1j * back)), -1j * self.centre])
-        jacobian = np.column_stack(
-            [bearing_change(across[:, None], self.up[:, None], moves) - (0, 0, 1), -self.sway]
-        )
-        weights = (1 + np.abs(errors / scale_rad) ** 2) ** -2 / BEARING_SIGMA_RAD**2
-        weighted = jacobian.conj().T * weights
-        information = (weighted @ jacobian).real + _PRIOR
-        gradient = (weighted @ errors).real + _PRIOR[:, 3:] @ stance[3:]
+        across = self._across(stance)
+        errors, back = self._errors(across, stance), -cmath.exp(-1j * stance[2])
+        rows = np.empty((6, len(self)), complex)  # The Jacobian's five, then the errors.
+        rows[0], rows[1], rows[2] = back, 1j * back, -1j * self.centre
+        rows[:3] = bearing_change(across, self.up, rows[:3])
+        rows[2] -= 1
+        rows[3:5], rows[5] = -self.sway.T, errors
+        rows *= 1 / BEARING_SIGMA_RAD / (1 + (np.abs(errors) / scale_rad) ** 2)
+        products = rows.view(float) @ rows.view(float).T
+        information = products[:5, :5] + _PRIOR
+        gradient = products[:5, 5] + _PRIOR[:, 3:] @ stance[3:]
         return stance - np.linalg.solve(information, gradient), information
 
     def _across(self, stance: np.ndarray) -> np.ndarray:
-        return (self.xy - complex(*stance[:2])) * np.exp(-1j * stance[2]) - self.centre
+        return (self.xy - complex(*stance[:2])) * cmath.exp(-1j * stance[2]) - self.centre
+
+    def _errors(self, across: np.ndarray, stance: np.ndarray) -> np.ndarray:
+        return wrapped(bearing_of(across, self.up) - self.bearing - self.sway @ stance[3:])

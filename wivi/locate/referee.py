@@ -15,11 +15,9 @@ import numpy as np
 
 from wivi.landmarks.atlas import Atlas
 from wivi.locate.sight import Sight
-from wivi.locate.spots import Spots, Testimony
+from wivi.locate.spots import NOISE, Spots, Testimony
 from wivi.locate.verify import Fit
 
-NOISE = 0.04
-"""The difference in log brightness between two pictures of one plain surface."""
 CLEARLY = 0.6
 """The log of the ratio by which one place must explain a spot better than the other."""
 PARALLAX_RAD = 0.25

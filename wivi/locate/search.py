@@ -13,7 +13,9 @@ from wivi.locate.verify import Fit, verify
 VIEWS_PER_CAMERA = 8
 SHORTLIST = 64
 CROWD_M, CROWD_RAD = 1.0, 0.8
-MOST_FITS = 6
+MOST_PROPOSALS = 6
+MIN_SUPPORT = 15
+RIVAL_SUPPORT = 0.55
 DOUBT_WEIGHT, MAX_DOUBT = 0.2, 6.0
 """An unlikely place loses at most about one standard deviation of similarity."""
 
@@ -42,13 +44,15 @@ def views_near(atlas: Atlas, sight: Sight, expected: Sequence[Pose]) -> list[np.
 
 
 def find_fits(sight: Sight, atlas: Atlas, views: Sequence[np.ndarray]) -> list[Fit]:
-    """Distinct verified poses, best supported first."""
-    fits = [verify(sight, atlas, stance) for stance in propose(sight, atlas, views, MOST_FITS)]
-    distinct: list[Fit] = []
-    for fit in sorted(fits, key=lambda fit: -fit.support):
-        if not any(_same(fit, other) for other in distinct):
-            distinct.append(fit)
-    return distinct
+    """Distinct verified poses that rival the best supported one, which is first."""
+    fits: list[Fit] = []
+    enough: float = MIN_SUPPORT
+    for stance in propose(sight, atlas, views, MOST_PROPOSALS):
+        fit = verify(sight, atlas, stance, enough)
+        if fit and not any(_same(fit, other) for other in fits):
+            fits.append(fit)
+            enough = max(enough, RIVAL_SUPPORT * fit.support)
+    return sorted((fit for fit in fits if fit.support >= enough), key=lambda fit: -fit.support)
 
 
 def _same(fit: Fit, other: Fit) -> bool:

@@ -15,6 +15,8 @@ from wivi.locate.verify import Fit
 SPACING_PX = 8
 PICTURES_PER_SPOT = 3
 MATCHED_RAD = 0.025
+NOISE = 0.04
+"""The difference in log brightness between two pictures of one plain surface."""
 DARK = np.float32(12)
 """Added before the logarithm, so that noise in the dark does not look like contrast."""
 
@@ -75,7 +77,8 @@ class Spots:
         pair = view * len(self._sight.strips) + self._strip[spot]
         misfit[spot, slot] = _spread(difference - _lighting(difference, pair))
 
-        to_corner = np.abs(self.bearings[:, None] - fit.inliers.bearing)
+        corners = fit.inliers.bearing.astype(np.complex64)
+        to_corner = np.abs(self.bearings.astype(np.complex64)[:, None] - corners)
         return Testimony(
             pictures=np.isfinite(misfit).sum(axis=1),
             misfit=misfit.min(axis=1),
@@ -127,11 +130,13 @@ def _patches(
 def _lighting(difference: np.ndarray, pair: np.ndarray) -> np.ndarray:
     """The part of each patch's difference that is put down to light.
 
-    That is the mean over its pair of images, and half of what is left in the patch's own mean:
-    shadows move, but a plain shirt should not pass for a plain wall.
+    That is the mean over the patches that match in its pair of images, and half of what is left
+    in the patch's own mean: shadows move, but a plain shirt should not pass for a plain wall.
     """
-    means, counts = _means(difference), np.bincount(pair)[pair]
-    overall = np.column_stack([np.bincount(pair, colour)[pair] / counts for colour in means.T[0]])
+    means = _means(difference)
+    weights = 1 / (_spread(difference - means) + NOISE) ** 4
+    sums = np.column_stack([np.bincount(pair, weights * colour)[pair] for colour in means.T[0]])
+    overall = sums / np.bincount(pair, weights)[pair, None]
     return (means + overall[..., None].astype(np.float32)) / 2
 
 

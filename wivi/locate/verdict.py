@@ -8,16 +8,14 @@ import numpy as np
 from wivi.landmarks.atlas import Atlas
 from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.referee import contradictions, explained_share
+from wivi.locate.search import MIN_SUPPORT
 from wivi.locate.sight import Sight
 from wivi.locate.verify import Fit
 
-MIN_SUPPORT = 15
 USUAL_ENOUGH = 0.8
 """A fit that matches this share of the usual number of corners needs no second look."""
 MIN_EXPLAINED = 0.6
 """Otherwise this share of its spots must look as they did in the survey."""
-RIVAL_SUPPORT = 0.55
-MOST_RIVALS = 4
 SURE = 0.98
 MAX_SIGMA_M = 0.15
 MIN_EXTENT_M = 0.6
@@ -48,10 +46,8 @@ class Verdict:
     atlas: Atlas
     calibration: Calibration
 
-    def decide(self, sight: Sight, fits: Sequence[Fit], wifi: WifiLikelihood) -> Estimate | None:
-        """The answer from fits in order of support, or None if none of them is credible."""
-        enough = max(MIN_SUPPORT, RIVAL_SUPPORT * fits[0].support) if fits else 0
-        rivals = [fit for fit in fits[:MOST_RIVALS] if fit.support >= enough]
+    def decide(self, sight: Sight, rivals: Sequence[Fit], wifi: WifiLikelihood) -> Estimate | None:
+        """None if no fit is credible."""
         if not rivals:
             return None
         odds = self._odds(sight, rivals, wifi) if len(rivals) > 1 else np.ones(1)
@@ -70,7 +66,7 @@ class Verdict:
             status, reason = Status.OK, f"{matched}."
         return Estimate(status, (best, *others), reason)
 
-    def _odds(self, sight: Sight, rivals: list[Fit], wifi: WifiLikelihood) -> np.ndarray:
+    def _odds(self, sight: Sight, rivals: Sequence[Fit], wifi: WifiLikelihood) -> np.ndarray:
         # Support varies by a fifth with how near the survey passed, so less than that says little.
         support = np.log([fit.support + MIN_SUPPORT for fit in rivals])
         shortfall = support.max() - support

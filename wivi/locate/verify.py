@@ -16,8 +16,8 @@ from wivi.locate.sight import Sight
 VIEWS_PER_CAMERA = 4
 MIN_SIMILARITY = 0.65
 SEARCH_RAD = 0.05
-SCALES_RAD = (0.03, 0.015, 0.008, 0.008)
-INLIER_RAD = 0.008
+GATES_RAD = (0.03, 0.015, 0.008)
+"""After each step of refinement, matches with a larger error are dropped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +36,20 @@ class Fit:
         return len(self.inliers)
 
 
-def verify(sight: Sight, atlas: Atlas, stance: np.ndarray) -> Fit:
+def verify(sight: Sight, atlas: Atlas, stance: np.ndarray, enough: float) -> Fit | None:
+    """None as soon as it is plain that fewer than `enough` corners will match."""
     views = atlas.index.nearest(*sight.cameras_at(stance), VIEWS_PER_CAMERA)
     matches = _match_where_expected(sight, atlas, views, stance)
-    for scale_rad in SCALES_RAD:
-        stance, information = matches.refine(stance, scale_rad)
-    close = np.flatnonzero(np.abs(matches.errors(stance)) < INLIER_RAD)
-    inliers = matches[close[np.unique(matches.corner[close], return_index=True)[1]]]
-    repeats = max(len(close), 1) / max(len(inliers), 1)
-    covariance = repeats * np.linalg.inv(information)[:3, :3]
+    for gate_rad in GATES_RAD:
+        if np.count_nonzero(np.bincount(matches.corner)) < enough:
+            return None
+        stance, information = matches.refine(stance, 0.7 * gate_rad)
+        matches = matches[np.flatnonzero(np.abs(matches.errors(stance)) < gate_rad)]
+    inliers = matches[np.unique(matches.corner, return_index=True)[1]]
+    if len(inliers) < enough:
+        return None
+    # A corner that matches in several views is still one measurement.
+    covariance = len(matches) / len(inliers) * np.linalg.inv(information)[:3, :3]
     pose = _pose_of_base(stance, sight.heights_m.mean(), atlas.floor_z[views[0, 0]])
     return Fit(stance, pose, covariance, views, inliers)
 

@@ -12,7 +12,7 @@ from wivi.landmarks.strip import unwarp
 from wivi.locate.propose import DISTINCT_M
 from wivi.locate.search import find_fits, views_near
 from wivi.locate.sight import Sight
-from wivi.locate.verdict import MIN_SUPPORT, Calibration
+from wivi.locate.verdict import Calibration
 from wivi.progress import progress
 from wivi.survey.points import held_out_folds, reference_points
 from wivi.survey.sample import Survey
@@ -49,7 +49,7 @@ def try_held_out(
         sight = Sight([unwarp(frame, frame.calibration or rig[frame.camera]) for frame in frames])
         for fit in find_fits(sight, atlas, views_near(atlas, sight, [sample.pose]))[:1]:
             error = fit.stance[:2] - stance[:2]
-            if fit.support >= MIN_SUPPORT and np.hypot(*error) < DISTINCT_M:
+            if np.hypot(*error) < DISTINCT_M:
                 position = error @ np.linalg.solve(fit.covariance[:2, :2], error)
                 yaw = wrap_angle(fit.stance[2] - stance[2]) ** 2 / fit.covariance[2, 2]
                 off_m = fit.pose.distance_to(sample.pose)
