@@ -42,6 +42,8 @@ class Scripted(Localizer):
         self.recognises = self.has_likelihood = True
         self.overlooks = False
         """Whether a search finds only the twin."""
+        self.obstructed = False
+        """Whether only the twin fits, even when the truth is asked about."""
         self.calls = []
 
     def locate(self, observation, near=()):
@@ -54,6 +56,7 @@ class Scripted(Localizer):
             return Estimate(Status.LOST, (Hypothesis(Pose(0, 0, math.nan), 25 * COARSE),))
         pose = truth @ Pose(*self.random.normal(0, np.sqrt(SHARP.diagonal())))
         fits = [(self.belief, pose), (1 - self.belief, twin(pose))]
+        fits = fits[self.obstructed :]
         asked = [fit for fit in fits if any(h.pose.distance_to(fit[1]) < 0.5 for h in near)]
         fits = sorted(asked or fits[self.overlooks :], key=lambda fit: -fit[0])
         total = sum(p + 1e-6 for p, _ in fits)

@@ -77,6 +77,14 @@ def test_searches_that_overlook_the_true_pose_do_not_unseat_it(robot):
     assert all(result.ok and result.error_m < 0.1 for result in robot.drive(20))
 
 
+def test_wifi_keeps_the_track_while_only_its_twin_fits(robot):
+    robot.drive(10, wifi=True)
+    robot.localizer.obstructed = True
+    assert all(result.error_m < 0.15 and not result.ok for result in robot.drive(4, wifi=True))
+    robot.localizer.obstructed = False
+    assert robot.drive(1, wifi=True)[0].ok
+
+
 def test_one_confident_blunder_does_not_move_the_pose(robot):
     robot.drive(9)
     robot.localizer.belief = 0.0

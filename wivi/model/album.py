@@ -60,23 +60,30 @@ class Album:
 
     def __init__(self, model: Model) -> None:
         self._arrays = model.arrays("album") if "album" in model else {}
+        self._rig = model.manifest.cameras
 
     def photo(self, sample: int, camera: str) -> Photo | None:
         """One of `Estimate.matches`."""
-        found = [index for index in self._of(camera) if self._arrays["samples"][index] == sample]
-        return self._photo(found[0]) if found else None
+        if not self._arrays:
+            return None
+        found = (self._arrays["samples"] == sample) & (self._arrays["cameras"] == camera)
+        return self._photo(int(found.argmax())) if found.any() else None
 
     def nearest(self, pose: Pose, camera: str) -> Photo | None:
-        """What the camera saw closest to the pose, and to its heading where both have one."""
-        if not len(indices := self._of(camera)):
+        """The closest view to the camera's at this pose; on a calibrated rig, from any camera."""
+        if camera not in self._rig or not self._arrays:
             return None
-        poses = self._arrays["poses"][indices]
-        turns_rad = np.nan_to_num(np.abs(wrap_angle(poses[:, 2] - pose.yaw_rad)))
-        costs = np.linalg.norm(poses[:, :2] - pose.xy, axis=1) + _METRES_PER_RAD * turns_rad
-        return self._photo(indices[costs.argmin()])
-
-    def _of(self, camera: str) -> np.ndarray:
-        return np.flatnonzero(self._arrays.get("cameras", np.array([], str)) == camera)
+        names, poses = self._arrays["cameras"], self._arrays["poses"]
+        turns_rad = poses[:, 2] - pose.yaw_rad
+        usable = names == camera
+        if pose.has_heading and (own := self._rig[camera]):
+            for name, other in self._rig.items():
+                if other:
+                    turns_rad[names == name] += other.rpy[2] - own.rpy[2]
+                    usable |= names == name
+        costs = _METRES_PER_RAD * np.nan_to_num(np.abs(wrap_angle(turns_rad)))
+        costs += np.linalg.norm(poses[:, :2] - pose.xy, axis=1)
+        return self._photo(int(np.where(usable, costs, np.inf).argmin()))
 
     def _photo(self, index: int) -> Photo:
         arrays = self._arrays

@@ -13,6 +13,8 @@ from wivi.signals.observation import Observation
 
 _STRONGEST = 7.0
 """No signal puts a position further than this below the best, in log-likelihood."""
+_OBJECTION = 3.0
+"""The true position is seldom this far below the best."""
 _CELL_M = 0.1
 
 
@@ -40,6 +42,17 @@ def of_wifi(localizer: Localizer, observation: Observation) -> list[Evidence]:
     if windows:
         parts.append((Observation(csi=windows, stamp_s=stamp_s), windows[0].offset))
     return [Evidence(partial(localizer.wifi_log_likelihood, part), at) for part, at in parts]
+
+
+def wifi_objects(
+    localizer: Localizer, observation: Observation, pose: Pose, elsewhere: np.ndarray
+) -> bool:
+    """Whether some WiFi signal clearly prefers one of (N, 2) positions to the pose."""
+    for signal in of_wifi(localizer, observation):
+        values = signal.at(np.vstack([(pose @ signal.offset).xy, elsewhere]))
+        if values is not None and values[0] < -_OBJECTION:
+            return True
+    return False
 
 
 def of_estimate(fix: Estimate, observation: Observation) -> Evidence:

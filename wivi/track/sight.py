@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
@@ -16,10 +14,9 @@ from wivi.track.novelty import SpentWifi
 from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
-_WIFI_OBJECTS = 3.0
-"""How much better, in log-likelihood, WiFi must like another place to bring a search forward."""
 _WIFI_PERIOD_S = 0.5
 _RIVALS = 2
+_OBSTRUCTED_S = 4.0
 _PATIENCE_S = 0.5
 """How long images may fit nowhere, as through a blur, before the status turns lost."""
 _BLANK_GREY_LEVELS = 6.0
@@ -62,7 +59,7 @@ class Sight:
         found = usable(fix)
         fix = self._compare(localizer, unspent, fix, reading) or fix
         self._unsettled, self._searched_s, self._localizer = observation, reading.stamp_s, localizer
-        if found:
+        if found and not self._is_decoy(localizer, observation, fix, reading):
             if hint:
                 mixture.adopt(hint, reading)
             mixture.weigh(fix, reading, abs(reading.stamp_s - self._looked_s))
@@ -115,12 +112,19 @@ class Sight:
             return False
         self._listened_s = observation.stamp_s
         expected = self.mixture.tracks[0].kalman.expect(reading)
-        for signal in evidence.of_wifi(localizer, self._spent.remove_from(observation)):
-            here = (expected.pose @ signal.offset).xy
-            values = signal.at(np.vstack([here, localizer.points[:, :2]]))
-            if values is not None and values[0] < -_WIFI_OBJECTS:
-                return True
-        return False
+        unspent = self._spent.remove_from(observation)
+        return evidence.wifi_objects(localizer, unspent, expected.pose, localizer.points[:, :2])
+
+    def _is_decoy(
+        self, localizer: Localizer, observation: Observation, fix: Estimate, reading: Reading
+    ) -> bool:
+        """With someone in the way, the images can fit only a twin of the place. WiFi may know."""
+        if not self.mixture.sure or reading.stamp_s - self._confirmed_s > _OBSTRUCTED_S:
+            return False
+        expected, found = self.mixture.tracks[0].kalman.expect(reading), usable(fix)
+        if any(agree(expected, fit) for fit in found):
+            return False
+        return evidence.wifi_objects(localizer, observation, found[0].pose, expected.pose.xy[None])
 
     def _conclude(self, fix: Estimate, observation: Observation, reading: Reading) -> Estimate:
         tracks = self.mixture.tracks
