@@ -73,7 +73,10 @@ class ImageSurvey:
         view_rings = np.full(len(samples), -1)
         view_rings[shown] = np.searchsorted(self.samples, samples[shown])
         gallery = Gallery(
-            np.array(rings, np.float16), poses, layout.point[self.samples], view_rings
+            np.array(rings).view(np.float32).astype(np.float16),
+            poses,
+            layout.point[self.samples],
+            view_rings,
         )
 
         model.network("backbone", self._onnx)

@@ -1,12 +1,15 @@
 """What stays the same in CSI through gain control, clock offsets and phase jumps."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from wivi.signals.csi import Csi
 
-_MAX_PACKETS, _BANDS = 64, 30
+_MAX_PACKETS, _BANDS = 32, 30
 _LAGS = np.array([1, 2, 4, 8, 14]) / 30
 """As shares of the bandwidth."""
+_ECHO_STEPS = np.arange(-8, 20, 2)
 _DB_PER_NEPER = 8.686
 
 
@@ -16,7 +19,7 @@ def csi_features(window: Csi, antennas: tuple[int, ...], streams: int) -> list[n
     What the window lacks is NaN. Which kinds hold from day to day depends on the chip and the
     building, so training weighs them. None if no packet carries a signal.
     """
-    window = window[:: len(window) // _MAX_PACKETS + 1]
+    window = window[:: (len(window) - 1) // _MAX_PACKETS + 1 or 1]
     rows = [row for row, antenna in enumerate(window.antennas) if antenna in antennas]
     values = window.values[:, rows, :streams]
     if not values.size:
@@ -31,7 +34,7 @@ def csi_features(window: Csi, antennas: tuple[int, ...], streams: int) -> list[n
     chains[:, [antennas.index(window.antennas[row]) for row in rows], : values.shape[2]] = values
 
     amplitude = np.abs(chains)
-    log_amplitude = _bands(np.median(np.log(amplitude + 0.05), axis=0))
+    log_amplitude = _bands(np.log(np.sort(amplitude, axis=0)[len(chains) // 2] + 0.05))
     power_dbm = window.power_dbm[np.isfinite(window.power_dbm)]
     level = np.log(np.mean(amplitude**2, axis=(0, 3)) + 1e-4) / 2
     # The clocks turn all chains of a packet alike, so only phases between chains mean anything.
@@ -39,14 +42,20 @@ def csi_features(window: Csi, antennas: tuple[int, ...], streams: int) -> list[n
     between_antennas = phase[:, 1:] * phase[:, :-1].conj()
     between_streams = phase[:, :, 1:] * phase[:, :, :1].conj()
     common = np.nansum(between_streams, axis=(1, 3), keepdims=True)
-    without_common = between_streams * np.exp(-1j * np.angle(common))
-    first, second = np.triu_indices(len(antennas), 1)
+    without_common = between_streams * (common.conj() * (1 / (np.abs(common) + 1e-9)))
+    first, second = np.nonzero(np.arange(len(antennas))[:, None] < np.arange(len(antennas)))
     arrival = np.mean(chains[:, first] * chains[:, second].conj(), axis=3)
-    lags = np.unique(np.ceil(_LAGS * (subcarriers - 1)).astype(int))
+    lags = np.ceil(_LAGS * (subcarriers - 1)).astype(int)
+    spectra = values.reshape(len(values), -1, subcarriers)
+    conjugates = spectra.conj()
     coherence = [
-        np.abs(np.mean(values[..., lag:] * values[..., : subcarriers - lag].conj(), (1, 2, 3)))
+        np.abs((spectra[..., lag:] * conjugates[..., : subcarriers - lag]).sum(axis=(1, 2))).sum()
+        / spectra[..., lag:].size
         for lag in lags
     ]
+    complete = values.shape[1:3] == (len(antennas), streams)
+    by_antenna = values.reshape(len(values), len(rows), -1)
+    strengths = np.linalg.eigvalsh(by_antenna @ by_antenna.conj().swapaxes(1, 2)).mean(axis=0)
     kinds = [
         log_amplitude,
         log_amplitude - log_amplitude.mean(axis=-1, keepdims=True),
@@ -57,14 +66,39 @@ def csi_features(window: Csi, antennas: tuple[int, ...], streams: int) -> list[n
         # A fourth power is blind to the quarter turns by which some chips' antennas jump.
         _bands(np.mean(np.square(np.square(between_antennas)), axis=0)),
         np.mean(np.square(np.square(arrival)) * (np.abs(arrival) + 1e-3) ** -3, axis=0),
-        np.log(1.02 - np.minimum(np.mean(coherence, axis=1), 1)),  # Grows with the delay spread.
+        np.log(1.02 - np.minimum(coherence, 1)),  # Grows with the delay spread.
+        _echoes(spectra, window.subcarriers),
+        # Paths from many directions make the antennas differ, and a line of sight does not.
+        np.log(strengths / strengths.sum() + 1e-4) if complete else np.full(len(antennas), np.nan),
     ]
     return [_flat(kind) for kind in kinds]
 
 
+def _echoes(spectra: np.ndarray, subcarriers: np.ndarray) -> np.ndarray:
+    """Log power by delay about the strongest path, from (packets, chains, subcarriers)."""
+    every = len(subcarriers) // 64 + 1
+    power = np.square(
+        np.abs(spectra[..., ::every] @ _to_delays(tuple(subcarriers[::every].tolist())))
+    ).sum(axis=1)
+    delays = (power.argmax(axis=1)[:, None] + _ECHO_STEPS) % power.shape[1]
+    profile = np.take_along_axis(power, delays, axis=1).mean(axis=0) + 1e-9
+    return np.log(profile / profile.sum())
+
+
+@lru_cache(maxsize=16)
+def _to_delays(subcarriers: tuple[int, ...]) -> np.ndarray:
+    """A windowed inverse Fourier transform, in half steps of what the band resolves."""
+    steps = max(2 * len(subcarriers), 2)
+    gap = max(np.ptp(subcarriers), 1) / max(len(subcarriers) - 1, 1)
+    waves = np.exp(2j * np.pi * np.outer(subcarriers, np.arange(steps)) / (steps * round(gap)))
+    return (np.hanning(len(subcarriers) + 2)[1:-1, None] * waves).astype(np.complex64)
+
+
 def _bands(values: np.ndarray) -> np.ndarray:
     """Averages the last axis down to at most _BANDS."""
-    edges = np.linspace(0, values.shape[-1], min(_BANDS, values.shape[-1]) + 1).astype(int)
+    if values.shape[-1] <= _BANDS:
+        return values
+    edges = np.linspace(0, values.shape[-1], _BANDS + 1).astype(int)
     return np.add.reduceat(values, edges[:-1], axis=-1) * (1 / np.diff(edges))
 
 

@@ -15,7 +15,7 @@ MAX_EXAMPLES = 1500
 _TUNING_EXAMPLES, _TUNING_POINTS = 640, 64
 _WORTHWHILE_NATS = 0.015
 """A smaller gain per window is the folds' own noise."""
-_RIDGE = 0.05
+_RIDGES = (0.05, 0.8)
 _REACHES = (0.4, 1.0, 2.0)
 """In spacings of the reference points."""
 _SHARPNESSES = np.array([0.25, 1, 2, 3, 4, 6, 8, 11, 15])
@@ -24,6 +24,7 @@ _SHARPNESSES = np.array([0.25, 1, 2, 3, 4, 6, 8, 11, 15])
 @dataclass(frozen=True)
 class _Trial:
     loss: float
+    ridge: float
     reach_m: float
     sharpness: float
 
@@ -49,7 +50,7 @@ def fit_csi_map(
     weights, trial = _tune(features, kind, point, fold, points[:, :2])
     examples = features * np.sqrt(weights[kind])
     kernel = np.exp(-_squared_distances(examples))
-    votes, held_out = _regress(kernel, point, fold, len(points))
+    votes, held_out = _regress(kernel, point, fold, len(points), trial.ridge)
     by_place = len(np.unique(np.column_stack([point, fold]), axis=0)) == len(np.unique(point))
     chance_vote = max(np.quantile(held_out.max(axis=1), 0.95), 0.2) if by_place else np.inf
     shape = like.link, like.antennas, like.values.shape[2], like.subcarriers
@@ -77,34 +78,34 @@ def _tune(
     )
     reaches_m = max(spacing_m(xy), 0.01) * np.array(_REACHES)
 
-    def attempt(weights: np.ndarray) -> _Trial:
+    def attempt(weights: np.ndarray, ridge: float) -> _Trial:
         kernel = np.exp(-np.tensordot(weights.astype(np.float32), by_kind, 1))
-        held_out = _regress(kernel, point, fold, len(patch))[1]
+        held_out = _regress(kernel, point, fold, len(patch), ridge)[1]
         trials = []
         for reach_m in reaches_m:
             logits = _SHARPNESSES[:, None, None] * (held_out @ bump(apart_m, reach_m))
             losses = -log_softmax(logits, axis=2)[:, np.arange(len(point)), point].mean(axis=1)
-            trials.append(_Trial(losses.min(), reach_m, _SHARPNESSES[losses.argmin()]))
+            trials.append(_Trial(losses.min(), ridge, reach_m, _SHARPNESSES[losses.argmin()]))
         return min(trials, key=lambda trial: trial.loss)
 
-    weights = np.full(len(by_kind), 0.3)
-    best = attempt(weights)
+    weights = np.full(len(by_kind), 0.25)
+    best = min((attempt(weights, ridge) for ridge in _RIDGES), key=lambda trial: trial.loss)
     for k in np.unique(kind):
         for factor in (1 / 4, 3):
             changed = np.where(np.arange(len(weights)) == k, factor * weights, weights)
-            if (trial := attempt(changed)).loss < best.loss - _WORTHWHILE_NATS:
+            if (trial := attempt(changed, best.ridge)).loss < best.loss - _WORTHWHILE_NATS:
                 weights, best = changed, trial
                 break
     return weights, best
 
 
 def _regress(
-    kernel: np.ndarray, point: np.ndarray, fold: np.ndarray, points: int
+    kernel: np.ndarray, point: np.ndarray, fold: np.ndarray, points: int, ridge: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Ridge weights for each point's indicator, and in closed form what each fold would get."""
     targets = (point[:, None] == np.arange(points)).astype(np.float32)
     targets -= targets.mean(axis=0)
-    inverse = np.linalg.inv(kernel + _RIDGE * np.eye(len(kernel), dtype=np.float32))
+    inverse = np.linalg.inv(kernel + ridge * np.eye(len(kernel), dtype=np.float32))
     votes = inverse @ targets
     held_out = targets.copy()
     for rows in (np.flatnonzero(fold == name) for name in np.unique(fold)):

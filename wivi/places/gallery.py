@@ -8,11 +8,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from wivi.geometry.pose import Pose
-from wivi.places.ring import View, best_turn_rad, correlate, ring_of, seen_by
+from wivi.places.ring import (
+    STEP_RAD,
+    View,
+    best_turn_rad,
+    correlate,
+    ring_of,
+    seen_by,
+    turned,
+    within,
+)
 
-SHORTLIST = 256
+SHORTLIST = 192
 """Only so many rings are compared, so a large survey is no slower."""
 NEAR_POINTS, RINGS_PER_POINT = 4, 12
 RIDGE = 0.05
@@ -37,14 +47,14 @@ class Fit:
     best_ring: Pose
     """Where the one ring that matched best was taken."""
     pitch_m: float
-    """From that ring to the closest one of another reference point."""
+    """The least distance between rings of different reference points around it."""
     probability: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Gallery:
     rings: np.ndarray
-    """(rings, bearings, size) float16: in the map frame, or the robot's if it had no heading."""
+    """(rings, harmonics, 2 * size) float16 pairs; in the map frame, if there was a heading."""
     poses: np.ndarray
     """(rings, 4) x, y, yaw and z."""
     points: np.ndarray
@@ -73,15 +83,13 @@ class Gallery:
         # Rings without a heading share no frame, so each is turned to suit the query.
         for index in np.flatnonzero(np.isnan(poses[:, 2])):
             steps = bearing - scores[index].argmax()
-            rings[index], scores[index] = (
-                np.roll(rings[index], steps, 0),
-                np.roll(scores[index], steps),
-            )
+            rings[index] = turned(rings[index], np.array([steps * STEP_RAD]))[0]
+            scores[index] = np.roll(scores[index], steps)
         trust = np.maximum(scores[:, bearing], 0) ** 2 + 1e-9
         yaw_rad = best_turn_rad(trust @ scores, near=bearing)
         seen = seen_by(match.views, yaw_rad)
-        query = ring_of(match.views, yaw_rad)[seen].ravel()
-        basis = rings[:, seen].reshape(len(rings), -1)
+        query = within(ring_of(match.views, yaw_rad)[None], seen)[0]
+        basis = within(rings, seen)
         gram, overlap = basis @ basis.T, basis @ query
         ridge = RIDGE * gram.diagonal().max() * trust.max() / trust + 1e-9
         weights = np.linalg.solve(gram + np.diag(ridge), overlap)
@@ -94,9 +102,10 @@ class Gallery:
         yaw_rad = best_turn_rad(weights @ scores, near=bearing) if headed else math.nan
         best_ring = Pose(*poses[trust.argmax()].tolist())
         points = self.points[match.rings[rows]]
-        apart_m = np.linalg.norm(xyz[points != points[trust.argmax()], :2] - best_ring.xy, axis=1)
-        pitch_m = float(apart_m.min(initial=np.inf))
-        return Fit(Pose(x, y, yaw_rad, z), explained, float(seen.mean()), best_ring, pitch_m)
+        pitch_m = float(cdist(xyz, xyz)[points != points[:, None]].min(initial=np.inf))
+        return Fit(
+            Pose(x, y, yaw_rad, z), explained, len(seen) * STEP_RAD / math.tau, best_ring, pitch_m
+        )
 
     def _around(self, match: Match, row: int, bearing: int) -> np.ndarray:
         """The best rows of the match at each of the points nearest to where `row` suggests."""
@@ -116,7 +125,7 @@ class Gallery:
 
     @cached_property
     def _rings(self) -> np.ndarray:
-        return self.rings.astype(np.float32)
+        return self.rings.astype(np.float32).view(np.complex64)
 
     @cached_property
     def _views_by_ring(self) -> tuple[np.ndarray, np.ndarray]:

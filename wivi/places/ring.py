@@ -1,7 +1,8 @@
 """Lays the columns of all cameras around one ring of bearings.
 
 Two rings from one place differ only by a turn, whichever way the robot faced. So rings compare
-places at any heading, and the turn that fits best is the heading.
+places at any heading, and the turn that fits best is the heading. A ring is kept as its
+Fourier series, in which a turn is a product.
 """
 
 from __future__ import annotations
@@ -16,12 +17,14 @@ from wivi.geometry.camera import Camera
 from wivi.geometry.pose import wrap_angle
 from wivi.places.columns import unit
 
-BEARINGS_RAD = np.linspace(0, math.tau, 36, endpoint=False)
+BEARINGS_RAD = np.linspace(0, math.tau, 48, endpoint=False)
 STEP_RAD = math.tau / len(BEARINGS_RAD)
 BLUR_RAD = 0.18
 """About the parallax between neighbouring survey points."""
 
-_TURNS = (np.arange(len(BEARINGS_RAD)) - np.arange(len(BEARINGS_RAD))[:, None]) % len(BEARINGS_RAD)
+_HARMONICS = np.arange(12)
+# All but the first also stand for their negative twin.
+_BLUR = np.exp(-0.5 * (_HARMONICS * BLUR_RAD) ** 2) * np.where(_HARMONICS, math.sqrt(2), 1)
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,8 @@ class Sector:
     def turned(self, yaw_rad: float) -> Sector:
         return Sector(self.yaw_rad + yaw_rad, self.width_rad)
 
-    def spread(self, columns: int) -> np.ndarray:
-        """(bearings, columns) weights of each column at each bearing."""
-        bearings_rad = self.yaw_rad + self.width_rad * (0.5 - (np.arange(columns) + 0.5) / columns)
-        apart_rad = wrap_angle(BEARINGS_RAD[:, None] - bearings_rad)
-        near = np.abs(apart_rad) < 4 * BLUR_RAD  # Smaller weights would be slow, denormal floats.
-        return (near * np.exp(-0.5 * (apart_rad / BLUR_RAD) ** 2)).astype(np.float32)
+    def bearings_rad(self, columns: int) -> np.ndarray:
+        return self.yaw_rad + self.width_rad * (0.5 - (np.arange(columns) + 0.5) / columns)
 
 
 View = tuple[Sector, np.ndarray]
@@ -54,20 +53,39 @@ View = tuple[Sector, np.ndarray]
 
 
 def ring_of(views: Sequence[View], yaw_rad: float = 0.0) -> np.ndarray:
-    """(bearings, size) of length 1 in all, in the map frame if the robot faced `yaw_rad`."""
-    parts = [sector.turned(yaw_rad).spread(len(columns)) @ columns for sector, columns in views]
+    """(harmonics, size) complex64 of length 1; in the map frame if the robot faced `yaw_rad`."""
+    blur = _BLUR.astype(np.float32)[:, None]
+    parts = [
+        (blur * _phases(-yaw_rad - sector.bearings_rad(len(columns))).T) @ columns
+        for sector, columns in views
+    ]
     return unit(sum(unit(part.ravel()) for part in parts)).reshape(parts[0].shape)
 
 
+def turned(rings: np.ndarray, turns_rad: np.ndarray) -> np.ndarray:
+    """Turns each of (rings, harmonics, size) by its own angle."""
+    return rings * _phases(-turns_rad)[..., None]
+
+
 def seen_by(views: Sequence[View], yaw_rad: float) -> np.ndarray:
-    """(bearings,) bool: where the views' ring holds anything to speak of."""
-    spreads = [sector.turned(yaw_rad).spread(len(columns)) for sector, columns in views]
-    return np.hstack(spreads).max(axis=1) > 0.5
+    """Those of BEARINGS_RAD at which the views' ring holds anything to speak of."""
+    yaws_rad, widths_rad = np.transpose([(s.yaw_rad + yaw_rad, s.width_rad) for s, _ in views])
+    aside_rad = np.abs(wrap_angle(BEARINGS_RAD[:, None] - yaws_rad))
+    return BEARINGS_RAD[(aside_rad < widths_rad / 2 + 0.75 * BLUR_RAD).any(axis=1)]
+
+
+def within(rings: np.ndarray, bearings_rad: np.ndarray) -> np.ndarray:
+    """(rings, N) real vectors whose products are those of the rings, at these bearings alone."""
+    if len(bearings_rad) == len(BEARINGS_RAD):
+        return rings.view(np.float32).reshape(len(rings), -1)
+    waves = _phases(bearings_rad[::2]) * np.where(_HARMONICS, math.sqrt(2), 1).astype(np.float32)
+    return (waves @ rings).real.reshape(len(rings), -1)
 
 
 def correlate(ring: np.ndarray, others: np.ndarray) -> np.ndarray:
     """(others, bearings) similarities, with `ring` turned by each of BEARINGS_RAD."""
-    return others.reshape(len(others), -1) @ ring[_TURNS].reshape(len(ring), -1).T
+    by_harmonic = (others.swapaxes(0, 1) @ ring.conj()[..., None])[..., 0]
+    return (by_harmonic.T @ _AT_BEARINGS.T).real
 
 
 def best_turn_rad(similarities: np.ndarray, near: int | None = None) -> float:
@@ -77,3 +95,11 @@ def best_turn_rad(similarities: np.ndarray, near: int | None = None) -> float:
     before, at, after = np.take(similarities, peak + np.arange(-1, 2), mode="wrap")
     between = (after - before) / max(2 * (2 * at - before - after), 1e-9)
     return wrap_angle(float(peak + np.clip(between, -0.5, 0.5)) * STEP_RAD)
+
+
+def _phases(angles_rad: np.ndarray) -> np.ndarray:
+    """(angles, harmonics)."""
+    return np.exp(1j * angles_rad[:, None] * _HARMONICS).astype(np.complex64)
+
+
+_AT_BEARINGS = _phases(BEARINGS_RAD)

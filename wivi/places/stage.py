@@ -66,7 +66,14 @@ class Places:
 
     def wifi_log_likelihood(self, observation: Observation, xy: np.ndarray) -> np.ndarray | None:
         """(N,) at (N, 2) positions, up to a constant; None if the WiFi is unknown or absent."""
-        if not self._wifi or (at_cells := self._wifi.log_likelihood(observation)) is None:
+        return self._wifi_at(self._wifi.log_likelihood(observation) if self._wifi else None, xy)
+
+    def wifi_at(self, belief: Belief, xy: np.ndarray) -> np.ndarray | None:
+        """`wifi_log_likelihood` of an observation that has been ranked, which is quicker."""
+        return self._wifi_at(belief.wifi, xy)
+
+    def _wifi_at(self, at_cells: np.ndarray | None, xy: np.ndarray) -> np.ndarray | None:
+        if at_cells is None or not self._wifi:
             return None
         return self._wifi.cells.at(at_cells - at_cells.max(), xy)
 
