@@ -23,7 +23,7 @@
   </group>
 
   <!-- XML launch files have no loop, so this one includes itself for the other robots. -->
-  <include unless="$(equals '$(var others)' '')" file="$(var this_file)">
+  <include if="$(eval 'bool(&quot;$(var others)&quot;)')" file="$(var this_file)">
     <arg name="robots" value="$(var others)"/>
   </include>
 </launch>

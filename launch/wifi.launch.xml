@@ -10,12 +10,12 @@
 
   <group>
     <push-ros-namespace namespace="$(var namespace)"/>
-    <node unless="$(equals '$(var csi_source)' '')" pkg="wivi_localization" exec="csi_driver" output="screen">
+    <node if="$(eval 'bool(&quot;$(var csi_source)&quot;)')" pkg="wivi_localization" exec="csi_driver" output="screen">
       <param name="source" value="$(var csi_source)" type="str"/>
       <param name="format" value="$(var csi_format)"/>
       <param from="$(var wifi_params_file)"/>
     </node>
-    <node unless="$(equals '$(var scan_interface)' '')" pkg="wivi_localization" exec="rssi_scanner" output="screen">
+    <node if="$(eval 'bool(&quot;$(var scan_interface)&quot;)')" pkg="wivi_localization" exec="rssi_scanner" output="screen">
       <param name="interface" value="$(var scan_interface)" type="str"/>
       <param from="$(var wifi_params_file)"/>
     </node>

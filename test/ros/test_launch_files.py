@@ -105,6 +105,7 @@ def test_ros2_launch_starts_the_localizers(
     ros.wait_for(lambda: all(heard), "a status from each node")
     assert {(s[-1].model, s[-1].publishes_tf) for s in heard} == {(str(sim_model), publishes_tf)}
     assert launch.interrupt() == 0
+    assert launch.output.count("process started") == len(namespaces)
     assert launch.output.count("finished cleanly") == len(namespaces)
 
 

@@ -27,6 +27,7 @@ from wivi_ros.transforms import TransformListener
 _ODOMETRY_TOLERANCE_S, _ODOMETRY_SILENT_S = 0.5, 2.0
 _MIN_SIGNAL_TIMEOUT_S = 3.0
 _AWAIT_CAMERAS_S = 1.0
+_MAX_WINDOW_S = 60.0
 _STILL_WITHIN_M = 0.1
 # The WiFi that a method reads, where that is not all that the survey had.
 _WIFI_OF = {"lrf-wivi-paper": {CSI}, "jvwl-paper": {SCAN}, "jvwl": {SCAN}}
@@ -66,7 +67,7 @@ class Inputs:
         wifi = [topic for topic in _WIFI_OF.get(manifest.method, surveyed) if surveyed[topic]]
         self.signals.select(settings.cameras or manifest.cameras, wifi)
         # Where packets are rare, the survey's windows were long, and so must a query's be.
-        window_s = max(settings.max_csi_age_s, getattr(manifest, "csi_window_s", 0.0))
+        window_s = max(settings.max_csi_age_s, min(manifest.csi_window_s, _MAX_WINDOW_S))
         recent = self.signals.recent
         recent.max_ages = replace(recent.max_ages, csi_s=window_s)
         if self.tracker:

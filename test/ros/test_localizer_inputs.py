@@ -1,0 +1,156 @@
+"""The localizers, fed by hand or by a driver, with no robot around them."""
+
+import shutil
+import time
+from dataclasses import replace
+from statistics import mean
+
+from geometry_msgs.msg import PoseStamped
+from lifecycle_msgs.msg import State, Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CompressedImage, Image
+from wivi_localization.msg import Areas, Csi, Status, WifiScan
+from wivi_localization.srv import LoadModel
+
+from wivi import Frame, Observation, Scan, load_model
+from wivi.messages.geometry import pose_from_message
+from wivi.radio.capture import read_capture
+from wivi.recordings.inputs import open_recording
+from wivi.survey.sample import Survey
+from wivi.train.settings import TrainSettings
+from wivi.train.training import train
+from wivi_ros.dds import LATCHED
+from wivi_ros.messages.image import compressed_message
+from wivi_ros.messages.wifi import csi_message, scan_message
+
+
+def trained_on(table, folder, every=1):
+    samples = list(open_recording(table).samples())[::every]
+    train(Survey(samples), folder, TrainSettings(threads=1))
+    return folder
+
+
+def show(ros, frames):
+    """Returns a function that publishes the frames as captured just now."""
+    publishers = [
+        ros.publisher(CompressedImage, f"camera_{frame.camera}/image_raw/compressed")
+        for frame in frames
+    ]
+
+    def publish(frames=frames):
+        for publisher, frame in zip(publishers, frames, strict=True):
+            publisher.publish(compressed_message(replace(frame, stamp_s=time.time()), ""))
+
+    return publish
+
+
+def test_a_missing_model_is_named(ros, tmp_path):
+    node = ros.start("lrf_wivi_node", model=tmp_path / "absent")
+    assert node.wait(90) == 1
+    assert f"No model at {tmp_path}/absent" in node.output
+    assert "Traceback" not in node.output
+
+
+def test_a_broken_parameter_file_is_named(ros, tmp_path):
+    (path := tmp_path / "broken.yaml").write_text("jvwl_node:\n  model: somewhere\n")
+    node = ros.start("jvwl_node", ros_arguments=["--params-file", str(path)])
+    assert node.wait(90) == 1
+    assert "broken.yaml" in node.output
+    assert "Traceback" not in node.output
+
+
+def test_a_manager_starts_it_and_a_model_may_come_later(ros, sim_model, sim_queries, tmp_path):
+    statuses = ros.listen(Status, "wivi/status", LATCHED)
+    poses = ros.listen(PoseStamped, "wivi/pose")
+    later = tmp_path / "later"
+    ros.start("lrf_wivi_node", model=later, wait_for_model=True, autostart=False)
+    state = ros.call(GetState, "lrf_wivi_node/get_state").current_state
+    assert state.id == State.PRIMARY_STATE_UNCONFIGURED
+    for step in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
+        request = {"transition": Transition(id=step)}
+        assert ros.call(ChangeState, "lrf_wivi_node/change_state", **request).success
+    assert f"No model at {later}" in ros.wait_for(lambda: statuses)[0].reason
+
+    shutil.copytree(sim_model, later)
+    assert ros.call(LoadModel, "wivi/load_model").success
+    observation, truth = sim_queries[0]
+    publish = show(ros, observation.frames)
+
+    def located():
+        publish()
+        return poses and pose_from_message(poses[-1]).distance_to(truth) < 0.1
+
+    ros.wait_for(located, "the pose", every_s=0.2)
+
+
+def test_inputs_that_do_not_fit_are_named_and_give_no_pose(ros, sim_model, sim_queries):
+    statuses = ros.listen(Status, "wivi/status", LATCHED)
+    poses = ros.listen(PoseStamped, "wivi/pose")
+    node = ros.start("lrf_wivi_node", model=sim_model, reliability="reliable")
+    ros.publisher(Image, "camera_left/image_raw", qos_profile_sensor_data)
+    ros.publisher(Image, "camera_rear/image_raw")
+    frames = [Frame("front", b"not a picture")]
+    publish = show(ros, frames)
+    scans, bursts = ros.publisher(WifiScan, "wifi/scan"), ros.publisher(Csi, "wifi/csi")
+    csi = sim_queries[0][0].csi[0]
+    csi = replace(csi, values=csi.values[..., :8], subcarriers=csi.subcarriers[:8])
+    expected = [
+        "/camera_back/image_raw is silent: nothing publishes it",
+        "/camera_left/image_raw is silent: its publisher is best-effort",
+        "not a readable JPEG or PNG",
+        "but not rear",
+        "knows none of the access points",
+        "wifi/csi carries 3x2x8",
+        "/odom is silent",
+    ]
+
+    def all_named():
+        publish()
+        scans.publish(scan_message(Scan({"stranger": -50.0}, time.time())))
+        bursts.publish(csi_message(replace(csi, stamps_s=csi.stamps_s * 0 + time.time())))
+        said = " ".join(problem for status in list(statuses) for problem in status.problems)
+        return all(words in said and words in node.output for words in expected)
+
+    ros.wait_for(all_named, "every problem", every_s=0.2)
+    assert not poses
+    assert statuses[-1].status == Status.LOST
+
+
+def test_a_replayed_log_gives_the_pose_that_locate_gives(ros, data, tmp_path):
+    model = trained_on(data / "real/polyu-csi/survey.csv", tmp_path / "model", every=3)
+    log = data / "real/polyu-csi/logs/d23_p03_l01.dat"
+    offline = load_model(model).locate(Observation(csi=read_capture(log).windows))
+    poses = ros.listen(PoseStamped, "wivi/pose")
+
+    ros.start("lrf_wivi_node", model=model)
+    driver = ros.start("csi_driver", source=log)
+    ros.wait_for(lambda: "has ended" in driver.output, "the end of the log")
+    ros.wait_for(lambda: poses and pose_from_message(poses[-1]).distance_to(offline.pose) < 1e-3)
+
+
+def test_real_scans_alone_give_areas_and_a_coarse_pose(ros, data, tmp_path):
+    model = trained_on(data / "real/corridor-rssi/survey.csv", tmp_path / "model", every=4)
+    queries = list(open_recording(data / "real/corridor-rssi/test.csv").queries())[::30]
+    statuses, areas = ros.listen(Status, "wivi/status"), ros.listen(Areas, "wivi/areas")
+    publisher = ros.publisher(WifiScan, "wifi/scan")
+    ros.start("jvwl_node", model=model, max_rate_hz=100)
+
+    def located(scan):
+        sent_s = time.time()
+
+        def answered():
+            publisher.publish(scan_message(replace(scan, stamp_s=time.time())))
+            stamp = statuses[-1].last_fix.stamp if statuses else None
+            return stamp and stamp.sec + stamp.nanosec / 1e9 >= sent_s
+
+        ros.wait_for(answered, "a fix", every_s=0.03)
+        return pose_from_message(statuses[-1].best_guess)
+
+    assert mean(located(query.scans[0]).distance_to(truth) for query, truth in queries) < 1.9
+    assert not statuses[-1].heading_known
+    assert "heading is unknown" in statuses[-1].reason
+    assert statuses[-1].best_guess.covariance[35] > 1e3
+    probabilities = [area.probability for area in areas[-1].areas]
+    assert probabilities == sorted(probabilities, reverse=True)
+    assert probabilities[0] > 0
