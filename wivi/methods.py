@@ -42,4 +42,8 @@ def load_model(folder: str | PathLike[str], threads: int = 1) -> Localizer:
     """Opens a folder that `wivi train` wrote. `threads` also sets OpenCV's, for the process."""
     model = Model(Path(folder).expanduser(), threads)
     cv2.setNumThreads(threads)
-    return resolve_name(find_method(model.manifest.method).localizer)(model)
+    localizer = resolve_name(find_method(model.manifest.method).localizer)
+    try:
+        return localizer(model)
+    except (KeyError, TypeError) as error:  # The files have checksums, but the manifest has none.
+        raise WiviError(f"The model {folder} is damaged ({error!r}). Train it again.") from error

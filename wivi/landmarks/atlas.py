@@ -34,6 +34,10 @@ class Atlas:
     """(views, 2) roll and pitch of the base."""
     drift_variance: np.ndarray
     """(views, 3) of the base's x, y and yaw against the true map frame."""
+    travelled_m: np.ndarray
+    """How far the survey had come; tells its passes through one place apart."""
+    picture_size: np.ndarray
+    """Columns + i rows."""
     first_landmark: np.ndarray
     """(views + 1,) where each view's landmarks start in the next three."""
     landmark_xy: np.ndarray

@@ -71,6 +71,8 @@ class Reconstruction:
             yaw_rad=stances[:, 2],
             sway=stances[:, 3:],
             drift_variance=self._drift[viewpoints.sample],
+            travelled_m=np.cumsum(np.hypot(*np.diff(stances[:, :2], axis=0, prepend=0).T)),
+            picture_size=self.each("picture_size"),
             first_landmark=first,
             landmark_xy=centres[tracks.view] + across,
             landmark_height_m=(viewpoints.height_m[tracks.view] + up).astype(np.float32),

@@ -27,6 +27,7 @@ class Shot:
     corner: complex
     corners: Corners
     jpeg: np.ndarray
+    picture_size: complex
 
 
 def take_shots(samples: Iterable[Sample], rig: Mapping[str, Camera]) -> list[Shot]:
@@ -40,9 +41,9 @@ def take_shots(samples: Iterable[Sample], rig: Mapping[str, Camera]) -> list[Sho
     for image, (sample, frame, has_heading) in enumerate(frames):
         if has_heading and frame.camera in rig:
             strip = unwarp(frame, frame.calibration or rig[frame.camera])
-            _, jpeg = cv2.imencode(
-                ".jpg", picture_of(strip), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
-            )
+            picture = picture_of(strip)
+            jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
             place = strip.centre, strip.height_m, strip.azimuth_rad, strip.corner
-            shots.append(Shot(image, sample, frame.camera, *place, find_corners(strip), jpeg))
+            seen = find_corners(strip), jpeg, complex(*picture.shape[1::-1])
+            shots.append(Shot(image, sample, frame.camera, *place, *seen))
     return shots

@@ -9,12 +9,17 @@ from scipy.spatial import KDTree
 from wivi.landmarks.atlas import Atlas
 from wivi.landmarks.strip import unwarp
 from wivi.locate.estimate import Estimate, Hypothesis
-from wivi.locate.search import find_fits, likely_views, views_near
+from wivi.locate.search import find_fits, likely_views, verified, views_near
 from wivi.locate.sight import Sight
+from wivi.locate.twins import Twins
 from wivi.locate.verdict import Calibration, Verdict, WifiLikelihood
+from wivi.locate.verify import Fit
 from wivi.model.folder import Model
 from wivi.places.belief import Belief
 from wivi.signals.frame import Frame
+
+BATCHES = (slice(6), slice(6, 18), slice(18, 36))
+"""Of each camera's likeliest views. Most queries are settled by the first."""
 
 
 class Geometry:
@@ -23,6 +28,7 @@ class Geometry:
         details = model.manifest.details["geometry"]
         self._images = images
         self._atlas = Atlas(**model.arrays("atlas"))
+        self._twins = Twins(**model.arrays("twins"))
         self._verdict = Verdict(self._atlas, Calibration(**details["calibration"]))
         self._rig = model.manifest.cameras
         self._misfits = {self._rig[name] for name in details["misfit_cameras"]}
@@ -42,25 +48,33 @@ class Geometry:
     def solve(self, sight: Sight, belief: Belief, wifi: WifiLikelihood) -> Estimate | None:
         """The pose among the likely places; None if the images fit none of them."""
         probabilities = belief.point_probabilities[self._point_of_view]
-        views = [
+        ranked = [
             likely_views(self._atlas, belief.similarities[strip.camera], probabilities)
             if strip.camera in belief.similarities
             else np.empty(0, int)
             for strip in sight.strips
         ]
-        return self._decide(sight, views, wifi)
+        fits: list[Fit] = []
+        for batch in BATCHES:
+            fits = find_fits(sight, self._atlas, [views[batch] for views in ranked], fits)
+            if fits:
+                fits = verified(sight, self._atlas, self._twins.of(fits[0].stance), fits)
+                if self._verdict.settled(sight, fits, wifi):
+                    break
+        return self._decide(sight, fits, wifi)
 
     def solve_near(
         self, sight: Sight, near: Sequence[Hypothesis], wifi: WifiLikelihood
     ) -> Estimate | None:
         """The pose near an expected one; None if the images fit none of them."""
         poses = [hypothesis.pose for hypothesis in near if hypothesis.pose.has_heading]
-        return self._decide(sight, views_near(self._atlas, sight, poses), wifi) if poses else None
+        if not poses:
+            return None
+        views = views_near(self._atlas, sight, poses)
+        return self._decide(sight, find_fits(sight, self._atlas, views), wifi)
 
-    def _decide(
-        self, sight: Sight, views: Sequence[np.ndarray], wifi: WifiLikelihood
-    ) -> Estimate | None:
-        estimate = self._verdict.decide(sight, find_fits(sight, self._atlas, views), wifi)
+    def _decide(self, sight: Sight, fits: Sequence[Fit], wifi: WifiLikelihood) -> Estimate | None:
+        estimate = self._verdict.decide(sight, fits, wifi)
         if estimate is None:
             return None
         cameras = sight.cameras_at(estimate.hypotheses[0].pose.vector)

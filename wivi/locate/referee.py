@@ -23,8 +23,8 @@ CLEARLY = 0.6
 PARALLAX_RAD = 0.25
 """A picture taken from this far round the spot differs for that reason alone."""
 NEIGHBOURHOOD_RAD = 0.06
-THING_M = 1.0
-"""Spots this near to each other may belong to one thing."""
+THING_M, THING_RAD = 1.0, 0.15
+"""Spots this near to each other, or in line with each other, may belong to one thing."""
 PER_SPOT, PER_CHANGE = 1.5, 2.8
 """Log odds."""
 
@@ -39,11 +39,14 @@ def contradictions(sight: Sight, atlas: Atlas, fits: Sequence[Fit]) -> np.ndarra
 
 
 def explained_share(sight: Sight, atlas: Atlas, fit: Fit) -> float:
-    """Of the spots where a fit expects a landmark, the share that look as it expects."""
+    """Of the spots where a fit expects a landmark, the share that look as it expects.
+
+    It is discounted where the survey has few good pictures of them.
+    """
     spots = Spots(sight, atlas, [fit])
     testimony = spots.testimony(fit)
     weight = _trust(testimony.parallax_rad)
-    return float(weight @ _explains(testimony.misfit, spots) / (weight.sum() + 1))
+    return float(weight @ _explains(testimony.misfit, spots) / (weight.sum() + 8))
 
 
 def _explains(misfit: np.ndarray, spots: Spots) -> np.ndarray:
@@ -65,7 +68,9 @@ def _against(
     # A thing covers several spots; a lone spot is a landmark at the wrong range.
     together = np.abs(spots.bearings[at, None] - spots.bearings[at]) < NEIGHBOURHOOD_RAD
     odds = PER_SPOT * np.minimum(weight, together @ weight - weight)
-    unexpected, missing = spots.contrast[at] > 2 * NOISE, testimony.contrast[at] > 2 * NOISE
+    unexpected = spots.contrast[at] > 2 * NOISE
+    # What the survey saw on one pass only may have been a person who stood there.
+    missing = (testimony.contrast[at] > 2 * NOISE) & (testimony.revisited[at] | ~unexpected)
     return sum(_by_thing(odds * change, spots.xy[at]) for change in (unexpected, missing))
 
 
@@ -73,7 +78,8 @@ def _by_thing(odds: np.ndarray, xy: np.ndarray) -> float:
     """The sum of the spots' log odds, in which no one thing counts for more than PER_CHANGE."""
     total = 0.0
     while odds.any():
-        thing = np.abs(xy - xy[odds.argmax()]) < THING_M
+        middle = xy[odds.argmax()]
+        thing = (np.abs(xy - middle) < THING_M) | (np.abs(np.angle(xy / middle)) < THING_RAD)
         total += min(odds[thing].sum(), PER_CHANGE)
         odds = odds * ~thing
     return total

@@ -1,17 +1,17 @@
 """Which of the survey's views to match a query with, and the distinct poses that they give."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from wivi.geometry.pose import Pose
+from wivi.geometry.pose import Pose, wrap_angle
 from wivi.landmarks.atlas import Atlas
 from wivi.locate.propose import DISTINCT_M, DISTINCT_RAD, propose
 from wivi.locate.sight import Sight
 from wivi.locate.verify import Fit, verify
 
-VIEWS_PER_CAMERA = 8
-SHORTLIST = 64
+SHORTLIST = 96
 CROWD_M, CROWD_RAD = 1.0, 0.8
 MOST_PROPOSALS = 6
 MIN_SUPPORT = 15
@@ -21,7 +21,7 @@ DOUBT_WEIGHT, MAX_DOUBT = 0.2, 6.0
 
 
 def likely_views(atlas: Atlas, similarity: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """The views most like an image, by (survey images,) similarities and (views,) probabilities.
+    """Views, the most like an image first, by (survey images,) similarities and (views,) probabilities.
 
     No more than two come from one spot. Otherwise a well-surveyed place would crowd out its twin,
     and a rival that is never examined is a wrong pose given with confidence.
@@ -34,7 +34,7 @@ def likely_views(atlas: Atlas, similarity: np.ndarray, probabilities: np.ndarray
     crowded = (np.abs(centres[:, None] - centres) < CROWD_M) & (
         np.abs(facing[:, None] - facing) < CROWD_RAD
     )
-    return views[np.tril(crowded).sum(axis=1) <= 2][:VIEWS_PER_CAMERA]
+    return views[np.tril(crowded).sum(axis=1) <= 2]
 
 
 def views_near(atlas: Atlas, sight: Sight, expected: Sequence[Pose]) -> list[np.ndarray]:
@@ -43,18 +43,31 @@ def views_near(atlas: Atlas, sight: Sight, expected: Sequence[Pose]) -> list[np.
     return list(np.hstack([atlas.index.nearest(*placed, 3) for placed in cameras]))
 
 
-def find_fits(sight: Sight, atlas: Atlas, views: Sequence[np.ndarray]) -> list[Fit]:
-    """Distinct verified poses that rival the best supported one, which is first."""
-    fits: list[Fit] = []
-    enough: float = MIN_SUPPORT
-    for stance in propose(sight, atlas, views, MOST_PROPOSALS):
-        fit = verify(sight, atlas, stance, enough)
-        if fit and not any(_same(fit, other) for other in fits):
+def find_fits(
+    sight: Sight, atlas: Atlas, views: Sequence[np.ndarray], known: Sequence[Fit] = ()
+) -> list[Fit]:
+    """The fits that matching each strip with its `views` gives, together with the known ones."""
+    return verified(sight, atlas, propose(sight, atlas, views, MOST_PROPOSALS), known)
+
+
+def verified(
+    sight: Sight, atlas: Atlas, stances: Iterable[np.ndarray], known: Sequence[Fit] = ()
+) -> list[Fit]:
+    """Distinct fits that rival the best supported one, which is first."""
+    fits = list(known)
+
+    def enough() -> float:
+        return max([MIN_SUPPORT, *(RIVAL_SUPPORT * fit.support for fit in fits)])
+
+    def is_new(stance: np.ndarray) -> bool:
+        return not any(same_place(stance, fit.stance) for fit in fits)
+
+    for stance in filter(is_new, stances):
+        if (fit := verify(sight, atlas, stance, enough())) and is_new(fit.stance):
             fits.append(fit)
-            enough = max(enough, RIVAL_SUPPORT * fit.support)
-    return sorted((fit for fit in fits if fit.support >= enough), key=lambda fit: -fit.support)
+    return sorted((fit for fit in fits if fit.support >= enough()), key=lambda fit: -fit.support)
 
 
-def _same(fit: Fit, other: Fit) -> bool:
-    near = fit.pose.distance_to(other.pose) < DISTINCT_M
-    return near and abs(fit.pose.turn_to(other.pose)) < DISTINCT_RAD
+def same_place(stance: np.ndarray, other: np.ndarray) -> bool:
+    x, y, turn = (stance - other)[:3].tolist()
+    return math.hypot(x, y) < DISTINCT_M and abs(wrap_angle(turn)) < DISTINCT_RAD

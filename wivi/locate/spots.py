@@ -14,6 +14,8 @@ from wivi.locate.verify import Fit
 
 SPACING_PX = 8
 PICTURES_PER_SPOT = 3
+PASS_M = 5.0
+"""Views that are further apart along the survey's route belong to different passes."""
 MATCHED_RAD = 0.025
 NOISE = 0.04
 """The difference in log brightness between two pictures of one plain surface."""
@@ -30,6 +32,8 @@ class Testimony:
 
     pictures: np.ndarray
     """How many show it."""
+    revisited: np.ndarray
+    """Whether they are from more than one pass of the survey."""
     misfit: np.ndarray
     """How unlike the query the most similar one is; infinite if there is none."""
     contrast: np.ndarray
@@ -55,21 +59,27 @@ class Spots:
         self.contrast = _spread(self._seen - _means(self._seen))
 
     def testimony(self, fit: Fit) -> Testimony:
-        atlas, views = self._atlas, np.unique(fit.views)
-        pictures = [atlas.picture(view) for view in views]
+        atlas, views = self._atlas, self._witnesses(fit)
         turn = np.exp(1j * fit.stance[2])
         centres = self._sight.cameras_at(fit.stance)[0][self._strip]
         across = (centres + turn * self._across)[:, None] - atlas.centre[views]
         bearings = bearing_of(across, self._height_m[:, None] - atlas.height_m[views])
         pixels = pixels_of(bearings, atlas.corner[views]) * PICTURE_SCALE
         ratio = across / (turn * self._across)[:, None]
-        parallax = np.where(_well_inside(pixels, pictures), np.abs(ratio - 1), np.inf)
+        parallax = np.where(
+            _well_inside(pixels, atlas.picture_size[views]), np.abs(ratio - 1), np.inf
+        )
 
-        chosen = np.argsort(parallax, axis=1)[:, :PICTURES_PER_SPOT]
+        # After the best picture of a spot, those from another pass come first.
+        passes = atlas.travelled_m[views]
+        again = np.abs(passes - passes[parallax.argmin(axis=1), None]) > PASS_M
+        rank = parallax + (~again & (parallax > parallax.min(axis=1, keepdims=True))) * 0.5
+        chosen = np.argsort(rank, axis=1)[:, :PICTURES_PER_SPOT]
         spot, slot = np.nonzero(np.isfinite(np.take_along_axis(parallax, chosen, 1)))
         view = chosen[spot, slot]
         sway = sway_of(bearings[spot, view] - atlas.yaw_rad[views[view]]) * atlas.sway[views[view]]
         at = pixels[spot, view] + sway.sum(axis=1) * PIXELS_PER_RAD * PICTURE_SCALE
+        pictures = [atlas.picture(each) for each in views]
         patches = _patches(pictures, view, at, 1 / np.abs(ratio[spot, view]))
         misfit, contrast = np.full((2, *chosen.shape), np.inf)
         contrast[spot, slot] = _spread(patches - _means(patches))
@@ -81,11 +91,19 @@ class Spots:
         to_corner = np.abs(self.bearings.astype(np.complex64)[:, None] - corners)
         return Testimony(
             pictures=np.isfinite(misfit).sum(axis=1),
+            revisited=(again & np.isfinite(parallax)).any(axis=1),
             misfit=misfit.min(axis=1),
             contrast=contrast.min(axis=1),
             parallax_rad=parallax.min(axis=1),
             matched=(to_corner < MATCHED_RAD).any(axis=1),
         )
+
+    def _witnesses(self, fit: Fit) -> np.ndarray:
+        """For each camera, the three nearest views and the nearest from another pass."""
+        views = self._atlas.index.nearest(*self._sight.cameras_at(fit.stance), 12)
+        passes = self._atlas.travelled_m[views]
+        again = (np.abs(passes - passes[:, :1]) > PASS_M)[:, 3:]
+        return np.union1d(views[:, :3], views[np.arange(len(views)), 3 + again.argmax(axis=1)])
 
     def _in_strip(self, index: int, fits: Sequence[Fit]) -> tuple[np.ndarray, ...]:
         """Each spot's offset from the strip's camera, its height and its pixel."""
@@ -107,9 +125,9 @@ class Spots:
         return across[kept], height_m[kept], pixels[kept]
 
 
-def _well_inside(pixels: np.ndarray, pictures: list[np.ndarray]) -> np.ndarray:
+def _well_inside(pixels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Whether a whole patch fits. A flat image narrows towards the sides of its strip."""
-    rows, columns = np.array([picture.shape[:2] for picture in pictures]).T / 2
+    columns, rows = sizes.real / 2, sizes.imag / 2
     aside, above = np.abs(pixels.real - columns), np.abs(pixels.imag - rows)
     narrowing = np.cos(aside / (PIXELS_PER_RAD * PICTURE_SCALE))
     return (aside < columns - _STEPS[-1] - 1) & (above < rows * narrowing - _STEPS[-1] - 1)

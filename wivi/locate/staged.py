@@ -41,7 +41,7 @@ class StagedLocalizer(Localizer):
             return Estimate(Status.LOST, reason="No signal is usable: blank, or new to the model.")
         if geometry is None or sight is None or belief.match is None:
             return places.interpolate(belief)
-        if solved := geometry.solve(sight, belief, wifi):
+        if solved := geometry.solve(sight, belief, partial(places.wifi_at, belief)):
             return replace(
                 solved, point_probabilities=belief.point_probabilities, areas=belief.areas
             )

@@ -16,6 +16,8 @@ USUAL_ENOUGH = 0.8
 """A fit that matches this share of the usual number of corners needs no second look."""
 MIN_EXPLAINED = 0.6
 """Otherwise this share of its spots must look as they did in the survey."""
+MIN_STRENGTH, SURE_STRENGTH = 0.35, 0.5
+"""Of the usual share of corners: under the first a fit is chance, under the second not `ok`."""
 SURE = 0.98
 MAX_SIGMA_M = 0.15
 MIN_EXTENT_M = 0.6
@@ -28,6 +30,7 @@ WIFI_WEIGHT = 0.6
 """WiFi was calibrated on the survey's own days, and drifts after them."""
 
 WifiLikelihood = Callable[[np.ndarray], np.ndarray | None]
+"""From (N, 2) positions to log-likelihoods, which are zero at the likeliest place of all."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Calibration:
 
     usual_support: float
     """How many corners the true pose matches."""
+    usual_share: float
+    """The same, as a share of the query's corners."""
     position_scale: float
     """What a fit's standard deviations must be multiplied by; likewise for yaw."""
     yaw_scale: float
@@ -60,11 +65,23 @@ class Verdict:
         if best.probability < SURE:
             apart_m = best.pose.distance_to(others[0].pose)
             status, reason = Status.AMBIGUOUS, f"A place {apart_m:.1f} m away looks the same."
+        elif self._strength(sight, rivals[order[0]]) < SURE_STRENGTH:
+            status, reason = Status.AMBIGUOUS, f"Only {matched}, so the true place may be another."
         elif sigma_m > MAX_SIGMA_M or _extent_m(rivals[order[0]]) < MIN_EXTENT_M:
             status, reason = Status.AMBIGUOUS, f"{matched}, but they cover too little of the scene."
         else:
             status, reason = Status.OK, f"{matched}."
         return Estimate(status, (best, *others), reason)
+
+    def settled(self, sight: Sight, fits: Sequence[Fit], wifi: WifiLikelihood) -> bool:
+        """Whether the search may stop: the fits are about as good as usual, and WiFi allows one."""
+        heard = wifi(np.array([fit.pose.xy for fit in fits]))
+        allowed = heard is None or -WIFI_WEIGHT * heard.max() < MOST_FROM_WIFI / 2
+        return allowed and self._strength(sight, fits[0]) >= USUAL_ENOUGH
+
+    def _strength(self, sight: Sight, fit: Fit) -> float:
+        """The share of the query's corners that match, over the usual share."""
+        return fit.support / len(sight) / self.calibration.usual_share
 
     def _odds(self, sight: Sight, rivals: Sequence[Fit], wifi: WifiLikelihood) -> np.ndarray:
         # Support varies by a fifth with how near the survey passed, so less than that says little.
@@ -80,6 +97,8 @@ class Verdict:
 
     def _credible(self, sight: Sight, fit: Fit) -> bool:
         """Doors and floor tiles also match in other buildings; the walls between them do not."""
+        if self._strength(sight, fit) < MIN_STRENGTH:
+            return False
         if fit.support >= USUAL_ENOUGH * self.calibration.usual_support:
             return True
         return explained_share(sight, self.atlas, fit) >= MIN_EXPLAINED

@@ -15,9 +15,8 @@ from wivi.locate.sight import Sight
 
 VIEWS_PER_CAMERA = 4
 MIN_SIMILARITY = 0.65
-SEARCH_RAD = 0.05
-GATES_RAD = (0.03, 0.015, 0.008)
-"""After each step of refinement, matches with a larger error are dropped."""
+SEARCH_RAD = 0.06
+INLIER_RAD = 0.008
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +36,15 @@ class Fit:
 
 
 def verify(sight: Sight, atlas: Atlas, stance: np.ndarray, enough: float) -> Fit | None:
-    """None as soon as it is plain that fewer than `enough` corners will match."""
+    """None if fewer than `enough` corners match."""
     views = atlas.index.nearest(*sight.cameras_at(stance), VIEWS_PER_CAMERA)
     matches = _match_where_expected(sight, atlas, views, stance)
-    for gate_rad in GATES_RAD:
-        if np.count_nonzero(np.bincount(matches.corner)) < enough:
-            return None
-        stance, information = matches.refine(stance, 0.7 * gate_rad)
-        matches = matches[np.flatnonzero(np.abs(matches.errors(stance)) < gate_rad)]
+    if np.count_nonzero(np.bincount(matches.corner)) < enough:
+        return None
+    stance = matches.consensus(stance, INLIER_RAD)
+    for _ in range(2):
+        stance, information = matches.refine(stance, 0.6 * INLIER_RAD)
+    matches = matches[np.flatnonzero(np.abs(matches.errors(stance)) < INLIER_RAD)]
     inliers = matches[np.unique(matches.corner, return_index=True)[1]]
     if len(inliers) < enough:
         return None

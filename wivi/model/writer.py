@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from wivi.errors import WiviError
-from wivi.model.folder import file_name
+from wivi.model.folder import Model, file_name
 from wivi.model.manifest import FILE_NAME, Manifest
 
 log = logging.getLogger(__name__)
@@ -59,6 +59,11 @@ class ModelWriter:
         log.log(level, sentence)
         self.notes.append(sentence)
 
+    def draft(self, method: str) -> Model:
+        """The parts so far as a model, so that training one stage can run the one before."""
+        manifest = Manifest(method, 0, {}, (), (), False, details=self.details)
+        return _Draft(replace(manifest, files=dict.fromkeys(self.parts, "")), self.parts)
+
     def save(self, folder: Path, manifest: Manifest) -> None:
         check_destination(folder)
         files = {part: file_name(part, data) for part, data in self.parts.items()}
@@ -80,6 +85,14 @@ class ModelWriter:
             _remove_parts(folder, keep=set(files.values()))
         finally:
             os.close(directory)
+
+
+class _Draft(Model):
+    def __init__(self, manifest: Manifest, parts: dict[str, bytes]) -> None:
+        self.manifest, self.threads, self._parts = manifest, 1, parts
+
+    def read(self, part: str) -> bytes:
+        return self._parts[part]
 
 
 def _write(path: Path, data: bytes) -> None:

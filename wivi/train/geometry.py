@@ -11,17 +11,21 @@ from wivi.landmarks.reconstruction import Reconstruction
 from wivi.landmarks.shots import Shot, take_shots
 from wivi.landmarks.strip import PIXELS_PER_RAD
 from wivi.model.writer import ModelWriter
+from wivi.places.stage import Places
 from wivi.progress import progress
 from wivi.survey.sample import Survey
 from wivi.train.trial import MIN_PLACED, try_held_out
+from wivi.train.twins import find_twins
 
 MAX_ERROR_RAD = 3.5 / PIXELS_PER_RAD
 MAX_ERROR_RATIO = 1.4
 """Over the best camera's error. It applies only above half of MAX_ERROR_RAD."""
 MIN_SIGHTINGS = 50
+TWIN_SUPPORT = 0.5
+"""Of the usual support."""
 
 
-def fit_geometry(survey: Survey, model: ModelWriter) -> None:
+def fit_geometry(survey: Survey, places: Places, model: ModelWriter) -> None:
     rig = {
         frame.camera: frame.calibration
         for sample in survey.samples
@@ -36,7 +40,9 @@ def fit_geometry(survey: Survey, model: ModelWriter) -> None:
         model.note("No camera's calibration fits, so poses are interpolated.", logging.WARNING)
         return
     fitting = {shot.camera for shot in reconstruction.shots}
-    trial = try_held_out(survey, reconstruction, {name: rig[name] for name in fitting})
+    misfits = sorted(rig.keys() - fitting)
+    rig = {name: rig[name] for name in fitting}
+    trial = try_held_out(survey, reconstruction, rig)
     if trial.calibration is None:
         model.note(
             f"Landmarks placed {trial.placed_share:.0%} of the held-out samples, under "
@@ -49,10 +55,13 @@ def fit_geometry(survey: Survey, model: ModelWriter) -> None:
         f"{len(atlas.descriptors):,} landmarks placed {trial.placed_share:.0%} of the held-out "
         f"samples, a median of {trial.median_error_m:.3f} m from their labels."
     )
+    enough = TWIN_SUPPORT * trial.calibration.usual_support
+    twins = find_twins(survey, reconstruction, atlas, places, rig, enough)
     model.arrays("atlas", **{field.name: getattr(atlas, field.name) for field in fields(atlas)})
+    model.arrays("twins", **asdict(twins))
     model.details["geometry"] = {
         "calibration": asdict(trial.calibration),
-        "misfit_cameras": sorted(rig.keys() - fitting),
+        "misfit_cameras": misfits,
     }
 
 

@@ -2,6 +2,7 @@
 
 from wivi.model.writer import ModelWriter
 from wivi.places.fit import fit_places
+from wivi.places.stage import Places
 from wivi.survey.sample import Survey
 from wivi.train.geometry import fit_geometry
 from wivi.train.settings import TrainSettings
@@ -9,4 +10,4 @@ from wivi.train.settings import TrainSettings
 
 def fit(survey: Survey, settings: TrainSettings, model: ModelWriter) -> None:
     fit_places(survey, settings, model)
-    fit_geometry(survey, model)
+    fit_geometry(survey, Places(model.draft(str(settings.method))), model)

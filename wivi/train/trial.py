@@ -53,10 +53,10 @@ def try_held_out(
                 position = error @ np.linalg.solve(fit.covariance[:2, :2], error)
                 yaw = wrap_angle(fit.stance[2] - stance[2]) ** 2 / fit.covariance[2, 2]
                 off_m = fit.pose.distance_to(sample.pose)
-                placed.append((position, yaw, fit.support, off_m))
+                placed.append((position, yaw, fit.support, fit.support / len(sight), off_m))
     placed_share = len(placed) / len(queries)
     if placed_share < MIN_PLACED:
         return Trial(placed_share)
-    *chi2, support, error_m = np.median(placed, axis=0).tolist()
+    *chi2, support, share, error_m = np.median(placed, axis=0).tolist()
     position_scale, yaw_scale = (MARGIN * np.sqrt(np.maximum(chi2 / CHI2_MEDIAN, 1))).tolist()
-    return Trial(placed_share, error_m, Calibration(support, position_scale, yaw_scale))
+    return Trial(placed_share, error_m, Calibration(support, share, position_scale, yaw_scale))

@@ -1,0 +1,34 @@
+"""Places that training found to look alike, so that a fix at one always examines the other."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+REACH_M = 3.0
+"""A likeness that was found at one spot is tried this far around it."""
+MOST_TWINS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Twins:
+    """Each is a move of the floor, `turn * xy + shift`, from a spot to its twin. All (twins,)."""
+
+    xy: np.ndarray
+    turn: np.ndarray
+    shift: np.ndarray
+    likeness: np.ndarray
+    """How many corners of the spot matched at its twin."""
+
+    def of(self, stance: np.ndarray) -> Iterator[np.ndarray]:
+        """Distinct stances that may look like this one, the most alike first."""
+        here = complex(*stance[:2])
+        near = np.flatnonzero(np.abs(self.xy - here) < REACH_M)
+        for _ in range(MOST_TWINS):
+            if not len(near):
+                return
+            turn, there = self.turn[near], self.turn[near] * here + self.shift[near]
+            best = self.likeness[near].argmax()
+            yaw = stance[2] + np.angle(turn[best])
+            yield np.array([there[best].real, there[best].imag, yaw, *stance[3:]])
+            near = near[np.abs(there - there[best]) + np.abs(turn - turn[best]) > 0.3]
