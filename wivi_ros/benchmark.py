@@ -1,14 +1,15 @@
-"""The part of `wivi benchmark` that needs ROS."""
+"""The parts of `wivi benchmark` that need ROS."""
 
 from collections.abc import Iterator
 
 from wivi.benchmark.bench import Bench
-from wivi.benchmark.rows import Row, SpeedRow
+from wivi.benchmark.rows import FigureRow, Row, SpeedRow
 from wivi.sim.drives import errands
 from wivi.sim.rig import four_cameras
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import Site
 from wivi_ros.load_test import measure_node
+from wivi_ros.surveyor import kills
 
 _PERIOD_S, _MOMENTS = 1 / 15, 150
 
@@ -30,3 +31,8 @@ def node_under_load(bench: Bench) -> Iterator[Row]:
     }
     for work, value in figures.items():
         yield SpeedRow(bench.simulated.name, f"node under load: {work}", value)
+
+
+def after_kills(bench: Bench) -> Iterator[Row]:
+    for figure, value in kills.run(bench.new_folder()).items():
+        yield FigureRow("simulated", figure, value)

@@ -23,7 +23,10 @@ GROUPS = {
         "help": "wivi.benchmark.speed:help_text",
         "node": "wivi_ros.benchmark:node_under_load",
     },
-    "refresh": {"redecoration": "wivi.benchmark.refresh:after_redecoration"},
+    "refresh": {
+        "redecoration": "wivi.benchmark.refresh:after_redecoration",
+        "kills": "wivi_ros.benchmark:after_kills",
+    },
 }
 PARTS = {name: function for group in GROUPS.values() for name, function in group.items()}
 _CHOICES = "; ".join(f"{name} ({', '.join(parts)})" for name, parts in GROUPS.items())

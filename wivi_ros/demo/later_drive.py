@@ -8,6 +8,7 @@ from geometry_msgs.msg import PoseStamped
 from nav2_msgs.action import NavigateToPose
 from wivi_localization.msg import Status
 
+from wivi.errors import WiviError
 from wivi.geometry.pose import Pose, wrap_angle
 from wivi.messages.geometry import pose_from_message, stamp_of
 from wivi.model.manifest import Manifest
@@ -50,12 +51,15 @@ def drive_through(site: Site, places: list[Pose], model: Path) -> Drive:
         building = {"rooms": site.rooms, "seed": site.seed, "day": site.day}
         operator.start("sim_robot", **building, **_ROBOT, pose=start, slam=False, compressed=True)
         operator.start(node, model=model, use_sim_time=True)
-        operator.wait_for(lambda: truths and poses, f"the first pose from {node}")
+        # Between look-alike rooms, the first pose may have to wait for the robot to move.
+        operator.wait_for(lambda: truths and statuses and statuses[-1].hypotheses, "a first fix")
         del truths[:-1], statuses[:]
         for place in progress(places[1:], "Driving"):
             goal = PoseStamped(header=header(0, "map"), pose=pose_message(place))
             operator.ask(NavigateToPose, "navigate_to_pose", NavigateToPose.Goal(pose=goal))
 
+    if not poses:
+        raise WiviError(f"{node} was never sure of a pose. It last said: {statuses[-1].reason}")
     (true_s, true), (times_s, estimates) = _timed(truths), _timed(poses)
     true[:, 2] = np.unwrap(true[:, 2])
     during = (times_s >= true_s[0]) & (times_s <= true_s[-1])

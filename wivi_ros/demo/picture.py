@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wivi.evaluate.plots import draw_floor
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.pose import Pose
+from wivi.sim.building import Building
 from wivi.sim.simulator import Simulator
 from wivi_ros.demo.later_drive import Drive
 
@@ -16,32 +17,40 @@ _DOT_PERIOD_S = 0.4
 
 
 def save_picture(path: Path, drive: Drive, simulator: Simulator, title: str) -> None:
-    figure = Figure(figsize=(10.4, 5.0), layout="constrained")
-    layout = [["map", "front", "right"], ["map", "left", "back"], ["map", "error", "error"]]
-    axes = figure.subplot_mosaic(layout, width_ratios=[3.1, 1, 1], height_ratios=[1, 1, 0.8])
+    figure = Figure(figsize=(10.6, 5.0), layout="constrained")
     figure.suptitle(title)
-    _draw_poses(axes["map"], drive, simulator.building.floor)
+    left, right = figure.subfigures(1, 2, width_ratios=[1.3, 1])
+    top, bottom = right.subfigures(2, 1, height_ratios=[3, 1])
 
-    pose = drive.truth.pose_at(drive.truth.duration_s)
-    arrow = (3, 0, np.degrees(pose.yaw_rad) - 90)
-    axes["map"].plot(*pose.xy, marker=arrow, ms=11, ls="", color=_ROBOT, label="where it saw these")
-    axes["map"].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
-    for name in simulator.cameras:
-        axes[name].imshow(simulator.frame(name, pose).rgb())
-        axes[name].set_title(f"{name} camera", fontsize=9)
-        axes[name].set_axis_off()
-
-    axes["error"].plot(drive.times_s, 100 * drive.errors[:, 0], ".", ms=1.5, color=_ESTIMATED)
-    axes["error"].set(xlabel="Time (s)", ylabel="Error (cm)", xlim=(0, drive.truth.duration_s))
-    axes["error"].set_ylim(bottom=0)
-    axes["error"].spines[["top", "right"]].set_visible(False)
+    building = simulator.building
+    from_room = drive.truth.poses[:, :2] - building.room_centres[building.site.rooms // 4]
+    robot = Pose(*drive.truth.poses[np.linalg.norm(from_room, axis=1).argmin()].tolist())
+    _draw_map(left.subplots(), drive, building, robot)
+    for axes, name in zip(top.subplots(2, 2).flat, simulator.cameras, strict=True):
+        axes.imshow(simulator.frame(name, robot).rgb())
+        axes.text(8, 228, name, color="white", fontsize=9, bbox={"color": _ROBOT, "pad": 2})
+        axes.set_axis_off()
+    _draw_errors(bottom.subplots(), drive)
     figure.savefig(path, dpi=100)
 
 
-def _draw_poses(axes: Axes, drive: Drive, floor: FloorMap) -> None:
-    draw_floor(axes, floor)
-    axes.plot(
-        *drive.truth.poses.T[:2], lw=6, color=_TRUE, solid_capstyle="round", label="true path"
-    )
+def _draw_map(axes: Axes, drive: Drive, building: Building, robot: Pose) -> None:
+    draw_floor(axes, building.floor)
+    axes.plot(*drive.truth.poses.T[:2], lw=6, color=_TRUE, solid_capstyle="round", label="true")
     shown = np.unique(drive.times_s // _DOT_PERIOD_S, return_index=True)[1]
     axes.plot(*drive.estimates[shown].T[:2], "o", ms=2.2, color=_ESTIMATED, label="estimated")
+    axes.plot(*robot.xy, "o", ms=9, color=_ROBOT, label="where the images were taken")
+    axes.annotate(
+        "", (robot @ Pose(0.8)).xy, robot.xy, arrowprops={"arrowstyle": "-|>", "color": _ROBOT}
+    )
+    if building.site.rooms > 1:
+        label = Pose(*building.room_centres[0]) @ Pose(0.0, -0.75)
+        for place in (label, building.twin(label)):
+            axes.text(*place.xy, "look-alike room", ha="center", va="center", color="0.4", size=9)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+
+
+def _draw_errors(axes: Axes, drive: Drive) -> None:
+    axes.plot(drive.times_s, 100 * drive.errors[:, 0], ".", ms=1.5, color=_ESTIMATED)
+    axes.set(xlabel="Time (s)", ylabel="Error (cm)", xlim=(0, drive.truth.duration_s), ylim=0)
+    axes.spines[["top", "right"]].set_visible(False)

@@ -31,7 +31,8 @@ log = logging.getLogger("wivi.demo")
 
 _SPACING_M = 1.5
 _MARK = ".wivi-demo"
-_SURVEY_ROBOT = {"compressed": True, "camera_hz": 2.0, "odometry_hz": 10.0}
+_SURVEY_ROBOT = {"compressed": True, "camera_hz": 1.5, "odometry_hz": 10.0}
+_SURVEYOR = {"spacing_m": _SPACING_M, "dwell_s": 0.5, "patience_s": 3600, "use_sim_time": True}
 
 
 def run_demo(out: Path, site: Site, method: str, by_surveyor: bool) -> str:
@@ -74,9 +75,7 @@ def _survey_by_surveyor(out: Path, site: Site) -> None:
     with private_operator() as operator:
         clock = {"publish_clock": True, "time_factor": 8.0}
         operator.start("sim_robot", rooms=site.rooms, seed=site.seed, **_SURVEY_ROBOT, **clock)
-        operator.start(
-            "surveyor", database=out / "site.db", spacing_m=_SPACING_M, use_sim_time=True
-        )
+        operator.start("surveyor", database=out / "site.db", **_SURVEYOR)
         result = operator.ask(Survey, "wivi/survey", Survey.Goal(), patience_s=300 * site.rooms)
         log.info("%s", result.message)
 
@@ -91,7 +90,7 @@ def _summary(drive: Drive, method: str) -> str:
     metres, degrees = (Summary.of(errors) for errors in drive.errors.T)
     lines = [
         f"Simulated drive of {drive.truth.duration_s:.0f} s with {method}: "
-        f"{len(drive.times_s)} poses published, status ok {drive.ok:.1%} of the time.",
+        f"{len(drive.times_s)} poses published, {drive.ok:.1%} of the statuses ok.",
         f"Position error: mean {metres.mean:.3f} m, median {metres.median:.3f} m, "
         f"95% within {metres.p95:.3f} m, worst {metres.max:.3f} m",
     ]

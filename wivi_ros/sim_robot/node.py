@@ -1,5 +1,6 @@
 """The node: it steps the simulation and publishes what the robot senses."""
 
+import time
 from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
@@ -35,7 +36,7 @@ class SimRobot(WiviNode[RobotSettings]):
 
     def start(self) -> None:
         self._applied = self.settings
-        start_s = self._simulator.dawn_s if self.settings.publish_clock else self.now_s()
+        start_s = time.time() if self.settings.publish_clock else self.now_s()
         self._robot = Robot(self.settings.site, self._start, start_s)
         self._feed = Feed(self._simulator, self._robot, self.settings)
         self._topics = {
