@@ -29,4 +29,6 @@ def enter() -> None:
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
+# pip was told not to compile, since most of torch is never imported. What is must be cached.
+sys.dont_write_bytecode = False
 enter()
