@@ -49,6 +49,10 @@ class RecentSignals:
             self._bursts.append(burst)
             while abs(burst.stamps_s[-1] - self._bursts[0].stamps_s[-1]) > 2 * self.max_ages.csi_s:
                 self._bursts.popleft()
+            # Keeps a long `csi_s` cheap when packets are many.
+            alike = [other for other in self._bursts if other.link == burst.link]
+            if sum(map(len, alike[1:])) >= 4 * MAX_PACKETS:
+                self._bursts.remove(alike[0])
 
     def add_scan(self, scan: Scan) -> None:
         with self._lock:

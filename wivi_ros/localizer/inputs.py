@@ -125,7 +125,9 @@ class Inputs:
         scans = observation.scans
         if tracker.odometry_at(observation.stamp_s) is None:
             scans = scans[-1:]
-        windows = (self._heard_here(tracker, w, observation.stamp_s) for w in observation.csi)
+        csi_health = self.signals.wifi.get(CSI)
+        heard = observation.csi if csi_health and csi_health.is_alive(observation.stamp_s) else ()
+        windows = (self._heard_here(tracker, window, observation.stamp_s) for window in heard)
         return replace(observation, csi=tuple(filter(None, windows)), scans=scans)
 
     def topics_of(self, observation: Observation) -> list[str]:
