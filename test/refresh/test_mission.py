@@ -90,8 +90,8 @@ def test_a_refresh_visits_only_stale_areas_and_retires_only_what_it_replaces(rob
     only_image = database.append(database.begin_visit("camera"), Sample(seen, stop))
     count = len(database.labels())
     robot.watch.health.start_afresh()
-    for _ in range(5):
-        robot.watch.health.record(stop, None)
+    for index, place in [*enumerate(mission.itinerary.stops)] * 5:
+        robot.watch.health.record(Pose(*place), 0.02 if index else None)
     refresh = robot.mission(Mode.REFRESH)
     assert "Retired" in robot.finish(refresh.drive())
     stops, retired = np.array(refresh.itinerary.stops), positions(database, State.RETIRED)

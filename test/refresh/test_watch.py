@@ -122,6 +122,14 @@ def test_areas_go_stale_by_lost_answers_and_by_error_until_they_are_renewed(watc
     assert [area.fixes for area in health.areas()][5:] == [0, 6]
 
 
+def test_an_area_without_fixes_goes_by_the_nearest_that_has_some(watch):
+    drive(watch, range(12), has_fixes=False)
+    drive(watch, range(12, 18), fix_error_m=None)
+    drive(watch, range(18, 24))
+    drive(watch, range(24, 36), has_fixes=False)
+    assert stale_columns(watch.health) == [0, 1, 2]
+
+
 def test_old_data_is_stale(database):
     observation = Observation(scans=[Scan({"a": -50.0})], stamp_s=1e9 + DAY_S)
     database.append(database.begin_visit("long ago"), Sample(observation, Pose()))

@@ -11,7 +11,7 @@ from wivi.locate.estimate import Status
 from wivi.locate.localizer import Localizer
 from wivi.refresh.collector import Senses
 from wivi.refresh.driver import Leg, Result, Steps
-from wivi.refresh.health import Health
+from wivi.refresh.health import Health, StaleLimits
 from wivi.refresh.mission import Mission, MissionSettings, Mode, Robot
 from wivi.refresh.slam import SlamLimits, SlamTrust
 from wivi.refresh.watch import Watch
@@ -36,7 +36,10 @@ class DryRun:
         self.others_goals = 0
         self.driven_m = 0.0
         self.senses = Senses(RecentSignals(), TransformBuffer(history_s=30))
-        self.watch = Watch(database, SlamTrust(SlamLimits()), Health(database))
+        health = Health(
+            database, StaleLimits(age_days=math.inf)
+        )  # The simulated days are long past.
+        self.watch = Watch(database, SlamTrust(SlamLimits()), health)
         self.watch.see_map(simulator.building.floor)
         self._steps, self._has_path = 0, True
 

@@ -23,7 +23,7 @@ QUARTER, ACCESS_POINT = 0, 0
 
 
 def run(
-    folder: Path, site: Site | None = None, errands: int = 30, queries: int = 150
+    folder: Path, site: Site | None = None, errands: int = 30, queries: int = 300
 ) -> dict[str, float]:
     """Surveys, changes the building, runs errands, refreshes; then surveys afresh, to compare."""
     site = site or Site()
@@ -38,6 +38,8 @@ def run(
             robot = DryRun(simulator, database, start)
             robot.finish(robot.mission(Mode.SURVEY).drive())
             update_model(database, model, settings)
+            robot.watch.health.start_afresh()
+            robot.watch.health.save()
         return robot.driven_m
 
     full_route_m = survey(Simulator(site), folder / "site.db", model)
@@ -65,9 +67,12 @@ def run(
     # The test is on yet another day, so that no model has seen its light or its furniture.
     tests = Simulator(replace(changed, day=2)).samples(drives.anywhere(floor, queries, seed=2))
     pairs = [(sample.observation, sample.pose) for sample in tests]
+    inside = quarter_of(np.array([pose.xy for _, pose in pairs])) == QUARTER
     for name, localizer in localizers.items():
         scores = score(list(answer(localizer.locate, pairs)), localizer.points)
         figures[f"{name}: mean error (m)"] = scores.error_m.mean
         figures[f"{name}: median error (m)"] = scores.error_m.median
+        figures[f"{name}: mean error in the changed quarter (m)"] = scores.errors_m[inside].mean()
+        figures[f"{name}: within 0.25 m (share)"] = scores.within(0.25)
         figures[f"{name}: ok (share)"] = scores.share(Status.OK)
     return {name: float(value) for name, value in figures.items()}

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import median
 
 import numpy as np
@@ -17,8 +18,13 @@ AREA_M = 1.5
 DAY_S = 86_400.0
 
 _NOTE = "health"
-_KEPT_FIXES, _ENOUGH_FIXES = 40, 4
+_KEPT_FIXES, _ENOUGH_FIXES, _ENOUGH_LOST = 40, 4, 3
 _USUAL_ERRORS = 3.0
+_RINGS = [
+    [(i, j) for i, j in product(range(-2, 3), repeat=2) if i * i + j * j == squared]
+    for squared in (1, 2, 4, 5, 8)
+]
+"""The steps to the areas around one, by their distance."""
 
 Square = tuple[int, int]
 
@@ -90,7 +96,7 @@ class Health:
 
     def is_failing(self, slam: Pose) -> bool:
         """Whether the model is known to do badly there."""
-        return bool(self._fault(square_of(slam.x, slam.y), self._usual_error_m()))
+        return bool(_fault_at(square_of(slam.x, slam.y), self._faults()))
 
     def areas(self) -> list[AreaHealth]:
         """Each area that has fixes, or samples that are trained on."""
@@ -99,13 +105,13 @@ class Health:
         for label in self._database.labels(State.ACTIVE):
             square, age_days = square_of(label.pose.x, label.pose.y), (now_s - label.date_s) / DAY_S
             ages_days[square] = min(max(age_days, 0.0), ages_days.get(square, math.inf))
-        usual_m, areas = self._usual_error_m(), []
+        faults, areas = self._faults(), []
         for square in sorted({*ages_days, *self._errors_m}):
-            errors_m = self._errors_m.get(square, [])
-            is_old = ages_days.get(square, 0.0) > self.limits.age_days
-            stale = self._fault(square, usual_m) or ("old data" if is_old else "")
+            errors_m, age_days = self._errors_m.get(square, []), ages_days.get(square)
+            is_old = (age_days or 0.0) > self.limits.age_days
+            stale = _fault_at(square, faults) or ("old data" if is_old else "")
             stale = "" if square in self._renewed else stale
-            figures = _median(errors_m), _lost_share(errors_m), ages_days.get(square)
+            figures = _median(errors_m), _lost_share(errors_m), age_days
             areas.append(AreaHealth(square, len(errors_m), *figures, stale))
         return areas
 
@@ -120,18 +126,38 @@ class Health:
             self._database.set_note(_NOTE, note)
             self._saved = note
 
-    def _fault(self, square: Square, usual_m: float) -> str:
-        errors_m = self._errors_m.get(square, [])
-        if len(errors_m) < _ENOUGH_FIXES:
-            return ""
-        if (_lost_share(errors_m) or 0.0) > self.limits.lost_share:
-            return "often lost"
-        is_large = (_median(errors_m) or 0.0) > max(self.limits.error_m, _USUAL_ERRORS * usual_m)
-        return "large error" if is_large else ""
+    def _faults(self) -> dict[Square, str]:
+        """What is wrong, if anything, in each area that has enough fixes to tell."""
+        medians_m = {square: _median(errors_m) for square, errors_m in self._errors_m.items()}
+        # The usual error holds SLAM's own, and the limits of the signals: metres, with WiFi alone.
+        limit_m = max(self.limits.error_m, _USUAL_ERRORS * (_median([*medians_m.values()]) or 0.0))
+        faults = {}
+        for square, errors_m in self._errors_m.items():
+            lost = errors_m.count(None)
+            if lost >= _ENOUGH_LOST and lost > self.limits.lost_share * len(errors_m):
+                faults[square] = "often lost"
+            elif len(errors_m) - lost >= _ENOUGH_FIXES:
+                faults[square] = "large error" if (medians_m[square] or 0.0) > limit_m else ""
+        # A change fades towards its edge, so beside a failing area half the share is enough.
+        edge = [square for square, fault in faults.items() if fault]
+        for column, row in edge:
+            for square in ((column + i, row + j) for i, j in _RINGS[0]):
+                share = _lost_share(self._errors_m.get(square, [])) or 0.0
+                if not faults.get(square) and share > self.limits.lost_share / 2:
+                    faults[square] = "often lost"
+                    edge.append(square)
+        return faults
 
-    def _usual_error_m(self) -> float:
-        """It holds SLAM's own error, and the limits of the signals: metres, with WiFi alone."""
-        return _median([_median(errors_m) for errors_m in self._errors_m.values()]) or 0.0
+
+def _fault_at(square: Square, faults: dict[Square, str]) -> str:
+    """A robot at work seldom enters a corner, so such an area goes by the nearest that it did."""
+    if square in faults:
+        return faults[square]
+    for ring in _RINGS:
+        around = [faults.get((square[0] + column, square[1] + row)) for column, row in ring]
+        if known := [fault for fault in around if fault is not None]:
+            return "near stale areas" if known.count("") <= len(known) / 2 else ""
+    return ""
 
 
 def _median(errors_m: Sequence[float | None]) -> float | None:

@@ -15,7 +15,6 @@ from wivi_localization.action import Survey
 from wivi.errors import WiviError
 from wivi.methods import load_model
 from wivi.progress import progress
-from wivi.refresh.itinerary import Itinerary
 from wivi.refresh.swap import PREVIOUS
 from wivi.refresh.update import CANDIDATE, update_model
 from wivi.survey.database import SurveyDatabase
@@ -55,12 +54,9 @@ def kill_surveyor(
             now_stored, samples = _count_whole_samples(path), feedback.take_samples()
             lost += max(0, stored + samples - now_stored)
             stored, confirmed = now_stored, confirmed + samples
-        with SurveyDatabase.open(path, create=True) as database:
-            with Process(command) as surveyor:
-                feedback.wait(lambda: _has_ended(surveyor))
-            is_finished = (
-                Itinerary.load("survey", database) is None and "; 0 out" in surveyor.output
-            )
+        with Process(command) as surveyor:
+            feedback.wait(lambda: _has_ended(surveyor))
+            is_finished = "; 0 out of reach, 0 without" in surveyor.output
     return {
         "surveyor: kills": kills,
         "surveyor: confirmed samples": confirmed,
