@@ -156,7 +156,7 @@ def _fault_at(square: Square, faults: dict[Square, str]) -> str:
     for ring in _RINGS:
         around = [faults.get((square[0] + column, square[1] + row)) for column, row in ring]
         if known := [fault for fault in around if fault is not None]:
-            return "near stale areas" if known.count("") <= len(known) / 2 else ""
+            return "near stale areas" if known.count("") < len(known) / 2 else ""
     return ""
 
 
