@@ -31,6 +31,7 @@ class Appearance:
         views = model.arrays("views")
         self._descriptors = views["descriptors"].astype(np.float32)
         self._sectors = {name: Sector(*s) for name, s in model.manifest.details["sectors"].items()}
+        self._uncalibrated = {name for name, c in model.manifest.cameras.items() if c is None}
         self.views = list(zip(views["samples"].tolist(), views["cameras"].tolist(), strict=True))
 
     def look(self, frames: Sequence[Frame]) -> Look | None:
@@ -49,6 +50,6 @@ class Appearance:
         return Look(views, dict(zip(cameras, similarities, strict=True)))
 
     def _sector(self, frame: Frame) -> Sector | None:
-        if frame.camera in self._sectors:
-            return self._sectors[frame.camera]
-        return Sector.of(frame.calibration) if frame.calibration else None
+        if frame.calibration and frame.camera not in self._uncalibrated:
+            return Sector.of(frame.calibration)
+        return self._sectors.get(frame.camera)

@@ -1,9 +1,12 @@
 """Describing a survey's images."""
 
 import math
-from dataclasses import asdict, astuple
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass
+from functools import cached_property
 
 import numpy as np
+from onnxruntime import InferenceSession
 
 from wivi.model.folder import onnx_session
 from wivi.model.writer import ModelWriter
@@ -14,74 +17,84 @@ from wivi.places.gallery import Gallery
 from wivi.places.layout import Layout
 from wivi.places.ring import Sector, View, ring_of
 from wivi.places.sectors import find_sectors
+from wivi.signals.frame import Frame
 from wivi.survey.sample import Sample
 
-_MAX_IMAGES_FOR_AXES = 1200
+_IMAGES_FOR_AXES = 1200
+
+
+@dataclass(frozen=True, eq=False)
+class _Image:
+    """A survey image that is not blank."""
+
+    view: int
+    columns: np.ndarray
+    turn_rad: float
+    """Of the robot, between its sample's stamp and the image's."""
+    calibrated: Sector | None
 
 
 class ImageSurvey:
-    """Gathers the features of a survey's images, sample by sample."""
+    """Gathers the descriptors of a survey's images, sample by sample."""
 
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
+    def __init__(self, samples: Sequence[Sample], threads: int) -> None:
+        self._samples, self._threads = samples, threads
         self._views: list[tuple[int, str]] = []
-        self._features: dict[int, np.ndarray] = {}
-        """By view, of those that are not blank."""
-        self._turns_rad: dict[int, float] = {}
-        self._calibrated: dict[str, Sector] = {}
-        self._by_sample: dict[int, dict[str, int]] = {}
+        self._images: dict[int, dict[str, _Image]] = {}
+        self._described: dict[int, list[tuple[Frame, np.ndarray]]] = {}
+        self._columns: Columns | None = None
 
     def add(self, index: int, sample: Sample) -> None:
         frames = sample.observation.frames
-        if frames and not self._views:
-            self._onnx = backbone_onnx()
-            self._network = onnx_session(self._onnx, self._threads)
-        for frame in frames:
-            view = len(self._views)
-            self._views.append((index, frame.camera))
-            for _, features in describe_frames(self._network, [frame]):
-                self._features[view] = features.astype(np.float16)
-                self._turns_rad[view] = frame.offset.yaw_rad
-                self._by_sample.setdefault(index, {})[frame.camera] = view
-            if frame.calibration:
-                self._calibrated[frame.camera] = Sector.of(frame.calibration)
+        views = {frame.camera: view for view, frame in enumerate(frames, len(self._views))}
+        self._views += [(index, frame.camera) for frame in frames]
+        if not frames or not self._describe(index, sample):
+            return
+        self._columns = self._columns or self._fit_columns()
+        self._images[index] = {
+            frame.camera: _Image(
+                views[frame.camera],
+                self._columns.of(features),
+                frame.offset.yaw_rad,
+                Sector.of(frame.calibration) if frame.calibration else None,
+            )
+            for frame, features in self._described.pop(index)
+        }
 
     @property
     def samples(self) -> np.ndarray:
         """(rings,) the samples with an image that shows anything."""
-        return np.array(list(self._by_sample), int)
+        return np.array(list(self._images), int)
 
     def fit(self, layout: Layout, model: ModelWriter) -> Gallery | None:
         """Writes what `Appearance` reads. None if the survey has no image that shows anything."""
-        if not self._features:
+        if not self._columns:
             return None
-        shown = list(self._features)
-        some = np.random.default_rng(0).permutation(shown)[:_MAX_IMAGES_FOR_AXES]
-        columns = Columns.fit(np.array([self._features[view] for view in some], np.float32))
-        self._columns = {view: columns.of(self._features.pop(view)) for view in shown}
-        self._descriptors = np.zeros((len(self._views), columns.view_axes.shape[1]), np.float32)
-        self._descriptors[shown] = [columns.view(own) for own in self._columns.values()]
+        self._descriptors = np.zeros(
+            (len(self._views), self._columns.view_axes.shape[1]), np.float32
+        )
+        view_rings = np.full(len(self._views), -1)
+        calibrated = {}
+        for ring, images in enumerate(self._images.values()):
+            for camera, image in images.items():
+                self._descriptors[image.view] = self._columns.view(image.columns)
+                view_rings[image.view] = ring
+                calibrated |= {camera: image.calibrated} if image.calibrated else {}
 
         poses = layout.poses[self.samples]
-        images = [{c: self._columns[v] for c, v in s.items()} for s in self._by_sample.values()]
-        self._sectors = find_sectors(images, poses, self._calibrated)
+        columns = [{c: image.columns for c, image in own.items()} for own in self._images.values()]
+        self._sectors = find_sectors(columns, poses, calibrated)
         rings = [
-            ring_of(self._laid_out(views), 0.0 if math.isnan(yaw_rad) else yaw_rad)
-            for views, yaw_rad in zip(self._by_sample.values(), poses[:, 2], strict=True)
+            ring_of(self._laid_out(images), 0.0 if math.isnan(yaw_rad) else yaw_rad)
+            for images, yaw_rad in zip(self._images.values(), poses[:, 2], strict=True)
         ]
-        samples, cameras = map(np.array, zip(*self._views, strict=True))
-        view_rings = np.full(len(samples), -1)
-        view_rings[shown] = np.searchsorted(self.samples, samples[shown])
-        gallery = Gallery(
-            np.array(rings).view(np.float32).astype(np.float16),
-            poses,
-            layout.point[self.samples],
-            view_rings,
-        )
+        pairs = np.array(rings).view(np.float32).astype(np.float16)
+        gallery = Gallery(pairs, poses, layout.point[self.samples], view_rings)
 
-        model.network("backbone", self._onnx)
-        model.arrays("columns", **asdict(columns))
+        model.network("backbone", backbone_onnx())
+        model.arrays("columns", **asdict(self._columns))
         model.arrays("gallery", **asdict(gallery))
+        samples, cameras = zip(*self._views, strict=True)
         descriptors = self._descriptors.astype(np.float16)
         model.arrays("views", samples=samples, cameras=cameras, descriptors=descriptors)
         model.details["sectors"] = {name: astuple(s) for name, s in self._sectors.items()}
@@ -89,15 +102,35 @@ class ImageSurvey:
 
     def look(self, sample: int, random: np.random.Generator | None = None) -> Look:
         """After `fit`, a sample as a query; with `random`, through only some of its cameras."""
-        views = self._by_sample[sample]
+        images = self._images[sample]
         if random:
-            kept = random.permutation(list(views))[: random.integers(1, max(len(views), 2))]
-            views = {camera: views[camera] for camera in kept}
-        similarities = self._descriptors[list(views.values())] @ self._descriptors.T
-        return Look(self._laid_out(views), dict(zip(views, similarities, strict=True)))
+            kept = random.permutation(list(images))[: random.integers(1, max(len(images), 2))]
+            images = {camera: images[camera] for camera in kept}
+        own = self._descriptors[[image.view for image in images.values()]]
+        return Look(
+            self._laid_out(images), dict(zip(images, own @ self._descriptors.T, strict=True))
+        )
 
-    def _laid_out(self, views: dict[str, int]) -> list[View]:
+    @cached_property
+    def _network(self) -> InferenceSession:
+        return onnx_session(backbone_onnx(), self._threads)
+
+    def _describe(self, index: int, sample: Sample) -> list[tuple[Frame, np.ndarray]]:
+        if index not in self._described:
+            self._described[index] = describe_frames(self._network, sample.observation.frames)
+        return self._described[index]
+
+    def _fit_columns(self) -> Columns:
+        """From samples all over the survey, whose features are kept until their turn comes."""
+        count = 0
+        for index in np.random.default_rng(0).permutation(len(self._samples)).tolist():
+            count += len(self._describe(index, self._samples[index]))
+            if count >= _IMAGES_FOR_AXES:
+                break
+        return Columns.fit(np.array([f for own in self._described.values() for _, f in own]))
+
+    def _laid_out(self, images: dict[str, _Image]) -> list[View]:
         return [
-            (self._sectors[camera].turned(self._turns_rad[view]), self._columns[view])
-            for camera, view in views.items()
+            ((image.calibrated or self._sectors[camera]).turned(image.turn_rad), image.columns)
+            for camera, image in images.items()
         ]

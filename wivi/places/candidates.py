@@ -63,7 +63,7 @@ def look_candidates(belief: Belief, gallery: Gallery, spacing_m: float) -> list[
             break
         at_point = points == np.bincount(points, shares.sum(axis=1)).argmax()
         row, bearing = divmod(int((shares * at_point[:, None]).argmax()), len(BEARINGS_RAD))
-        fit = gallery.fit(match, row, bearing)
+        fit = gallery.fit(match, row, bearing, spacing_m)
         near = np.linalg.norm(poses[:, :2] - fit.pose.xy, axis=1) < SAME_PLACE_SPACINGS * spacing_m
         aside = np.abs(wrap_angle(BEARINGS_RAD - fit.pose.yaw_rad)) > _SAME_HEADING_RAD
         own = (near | at_point)[:, None] & ~(aside & np.isfinite(poses[:, 2:3]))

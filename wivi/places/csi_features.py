@@ -6,6 +6,9 @@ import numpy as np
 
 from wivi.signals.csi import Csi
 
+BROAD_KINDS = 2
+"""The last kinds describe a neighbourhood; the others tell one spot from the next."""
+
 _MAX_PACKETS, _BANDS = 32, 30
 _LAGS = np.array([1, 2, 4, 8, 14]) / 30
 """As shares of the bandwidth."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
+from wivi.places.csi_features import BROAD_KINDS
 from wivi.places.csi_map import CsiMap, bump
 from wivi.signals.csi import Csi
 from wivi.survey.points import spacing_m
@@ -15,7 +16,6 @@ MAX_EXAMPLES = 1500
 _TUNING_EXAMPLES, _TUNING_POINTS = 640, 64
 _WORTHWHILE_NATS = 0.015
 """A smaller gain per window is the folds' own noise."""
-_RIDGES = (0.05, 0.8)
 _REACHES = (0.4, 1.0, 2.0)
 """In spacings of the reference points."""
 _SHARPNESSES = np.array([0.25, 1, 2, 3, 4, 6, 8, 11, 15])
@@ -24,6 +24,8 @@ _SHARPNESSES = np.array([0.25, 1, 2, 3, 4, 6, 8, 11, 15])
 @dataclass(frozen=True)
 class _Trial:
     loss: float
+    weights: np.ndarray
+    """Of each kind of feature."""
     ridge: float
     reach_m: float
     sharpness: float
@@ -47,21 +49,38 @@ def fit_csi_map(
     """The map, and each window's (windows, points) votes from the folds that it is not in."""
     features, mean, scale = standardise(kinds)
     kind = _kind_of_feature(kinds)
-    weights, trial = _tune(features, kind, point, fold, points[:, :2])
-    examples = features * np.sqrt(weights[kind])
-    kernel = np.exp(-_squared_distances(examples))
-    votes, held_out = _regress(kernel, point, fold, len(points), trial.ridge)
-    by_place = len(np.unique(np.column_stack([point, fold]), axis=0)) == len(np.unique(point))
-    chance_vote = max(np.quantile(held_out.max(axis=1), 0.95), 0.2) if by_place else np.inf
-    shape = like.link, like.antennas, like.values.shape[2], like.subcarriers
-    fitted = mean, scale * np.sqrt(weights[kind]), examples, votes
-    numbers = *fitted, trial.sharpness, chance_vote, trial.reach_m
-    return CsiMap(*map(np.array, shape), *(np.array(n, np.float32) for n in numbers)), held_out
+    trial = _tune(features, kind, point, fold, points[:, :2])
+    examples = features * np.sqrt(trial.weights[kind])
+    distances = _squared_distances(examples)
+    votes, held_out = _regress(np.exp(-distances), point, fold, len(points), trial.ridge)
+    csi_map = CsiMap(
+        link=np.array(like.link),
+        antennas=np.array(like.antennas),
+        streams=np.array(like.values.shape[2]),
+        subcarriers=like.subcarriers,
+        mean=mean.astype(np.float32),
+        scale=(scale * np.sqrt(trial.weights[kind])).astype(np.float32),
+        examples=examples.astype(np.float32),
+        votes=votes,
+        sharpness=np.array(trial.sharpness),
+        example_points=point,
+        chance_distance=np.array(_chance_distance(distances, point, fold)),
+        reach_m=np.array(trial.reach_m),
+    )
+    return csi_map, held_out
+
+
+def _chance_distance(distances: np.ndarray, point: np.ndarray, fold: np.ndarray) -> float:
+    """0 if the folds are days, for then the votes already know how well a spot repeats."""
+    elsewhere = point[:, None] != point
+    if not elsewhere.any() or (~elsewhere & (fold[:, None] != fold)).any():
+        return 0.0
+    return float(np.quantile(distances.min(axis=1, where=elsewhere, initial=np.inf), 0.02))
 
 
 def _tune(
     features: np.ndarray, kind: np.ndarray, point: np.ndarray, fold: np.ndarray, xy: np.ndarray
-) -> tuple[np.ndarray, _Trial]:
+) -> _Trial:
     """Weighs each kind of feature, one at a time, on a patch of the survey."""
     present = np.unique(point)
     from_middle_m = np.linalg.norm(xy[present] - xy[point[len(point) // 2]], axis=1)
@@ -85,18 +104,22 @@ def _tune(
         for reach_m in reaches_m:
             logits = _SHARPNESSES[:, None, None] * (held_out @ bump(apart_m, reach_m))
             losses = -log_softmax(logits, axis=2)[:, np.arange(len(point)), point].mean(axis=1)
-            trials.append(_Trial(losses.min(), ridge, reach_m, _SHARPNESSES[losses.argmin()]))
+            trials.append(
+                _Trial(losses.min(), weights, ridge, reach_m, _SHARPNESSES[losses.argmin()])
+            )
         return min(trials, key=lambda trial: trial.loss)
 
-    weights = np.full(len(by_kind), 0.25)
-    best = min((attempt(weights, ridge) for ridge in _RIDGES), key=lambda trial: trial.loss)
+    kinds = np.arange(len(by_kind))
+    for_spots = attempt(np.where(kinds < len(kinds) - BROAD_KINDS, 0.3, 0.02), ridge=0.05)
+    for_neighbourhoods = attempt(np.full(len(kinds), 0.2), ridge=0.8)
+    best = min(for_spots, for_neighbourhoods, key=lambda trial: trial.loss)
     for k in np.unique(kind):
         for factor in (1 / 4, 3):
-            changed = np.where(np.arange(len(weights)) == k, factor * weights, weights)
-            if (trial := attempt(changed, best.ridge)).loss < best.loss - _WORTHWHILE_NATS:
-                weights, best = changed, trial
+            trial = attempt(best.weights * np.where(kinds == k, factor, 1), best.ridge)
+            if trial.loss < best.loss - _WORTHWHILE_NATS:
+                best = trial
                 break
-    return weights, best
+    return best
 
 
 def _regress(

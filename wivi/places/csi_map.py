@@ -14,7 +14,7 @@ from wivi.places.cells import Cells
 from wivi.places.csi_features import csi_features
 from wivi.signals.csi import Csi
 
-_RECOGNITION = 25.0
+_RECOGNITION_NATS = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,10 @@ class CsiMap:
     """(examples, points): what resembling an example says for each point, up to about 1."""
     sharpness: np.ndarray
     """() from votes to log-likelihoods."""
-    chance_vote: np.ndarray
-    """() the largest vote that a window from an unsurveyed spot is likely to get."""
+    example_points: np.ndarray
+    """(examples,) where each was taken."""
+    chance_distance: np.ndarray
+    """() how near to an example a window from an unsurveyed spot may come; 0 if not known."""
     reach_m: np.ndarray
     """() how far a point's vote spreads."""
 
@@ -72,12 +74,16 @@ class CsiMap:
         weights = self.sharpness * bump(near["v"], float(self.reach_m))
         return csr_array((weights, (near["i"], near["j"])), shape=(len(cells.xy), points.n))
 
-    def recognition(self, votes: np.ndarray) -> np.ndarray:
+    def recognition(self, resemblance: np.ndarray) -> np.ndarray:
         """(points,) log-likelihoods of standing on a surveyed spot.
 
         Held-out places cannot show that CSI repeats at one spot, but they show what chance gives.
         """
-        return _RECOGNITION * (votes - self.chance_vote).clip(0)
+        gain = np.zeros(self.votes.shape[1])
+        if self.chance_distance > 0:
+            nearness = 1 + np.log(resemblance + 1e-30) / self.chance_distance
+            np.maximum.at(gain, self.example_points, _RECOGNITION_NATS * nearness)
+        return gain
 
     @cached_property
     def _squares(self) -> np.ndarray:

@@ -32,7 +32,7 @@ Query = tuple[int, np.ndarray | None, Look, np.ndarray]
 
 def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> None:
     """Writes `points` and what `Places` reads, and notes the errors on held-out samples."""
-    radio, images, times = WifiSurvey(), ImageSurvey(settings.threads), []
+    radio, images, times = WifiSurvey(), ImageSurvey(survey.samples, settings.threads), []
     for index, sample in enumerate(progress(survey.samples, "Describing places")):
         radio.add(index, sample)
         images.add(index, sample)
@@ -58,9 +58,7 @@ def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> N
         wifi.write(model)
         calibration = _calibrate_wifi(calibration, held_out_wifi, cells, layout, model)
     if radio.superseded:
-        model.note(
-            f"Newer surveys contradict the WiFi of {len(radio.superseded)} samples, which is left out."
-        )
+        model.note(f"Newer surveys replace the WiFi of {len(radio.superseded)} samples.")
     if queries := list(_image_queries(order, images, held_out_wifi, layout, random)):
         ranker = replace(ranker, fusion=_fit_fusion(queries, ranker, layout))
         calibration = _calibrate_look(calibration, queries, ranker, layout, model)

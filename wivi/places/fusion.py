@@ -14,6 +14,7 @@ from scipy.special import softmax
 RANK = 3
 _LOOK_SHARPNESS = 50.0
 """Before any fitting, a similarity 0.02 under the best makes a place e times less likely."""
+_WIFI_ASTRAY = 0.05
 _STIFFNESS = 20.0
 """Holds the factors near a product of independent signals, unless the survey shows better."""
 
@@ -21,7 +22,9 @@ _STIFFNESS = 20.0
 def wifi_evidence(likelihoods: np.ndarray) -> np.ndarray:
     """(places, 3) from (places,). The floor lets the cameras overrule WiFi that has changed."""
     share = likelihoods / likelihoods.max()
-    return np.column_stack([np.ones_like(share), np.log(share + 1e-3), share - 1])
+    return np.column_stack(
+        [np.ones_like(share), np.log(share + _WIFI_ASTRAY / len(share)), share - 1]
+    )
 
 
 def look_evidence(scores: np.ndarray) -> np.ndarray:

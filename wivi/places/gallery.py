@@ -26,6 +26,8 @@ SHORTLIST = 192
 """Only so many rings are compared, so a large survey is no slower."""
 NEAR_POINTS, RINGS_PER_POINT = 4, 12
 RIDGE = 0.05
+_REACH_SPACINGS = 2.8
+"""A ring from farther away may be of a look-alike place, and must not be blended in."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +74,12 @@ class Gallery:
         rings = np.argsort(-best)[: min(SHORTLIST, np.isfinite(bias).sum())]
         return Match(views, rings, correlate(ring_of(views), self._rings[rings]))
 
-    def fit(self, match: Match, row: int, bearing: int) -> Fit:
+    def fit(self, match: Match, row: int, bearing: int, spacing_m: float) -> Fit:
         """Writes the query's ring as a blend of the rings around one of its matches.
 
         The same blend of their positions is the query's, which may lie between survey points.
         """
-        rows = self._around(match, row, bearing)
+        rows = self._around(match, row, bearing, _REACH_SPACINGS * spacing_m)
         rings, poses = self._rings[match.rings[rows]], self.poses[match.rings[rows]]
         scores = match.scores[rows]
         # Rings without a heading share no frame, so each is turned to suit the query.
@@ -107,14 +109,15 @@ class Gallery:
             Pose(x, y, yaw_rad, z), explained, len(seen) * STEP_RAD / math.tau, best_ring, pitch_m
         )
 
-    def _around(self, match: Match, row: int, bearing: int) -> np.ndarray:
+    def _around(self, match: Match, row: int, bearing: int, reach_m: float) -> np.ndarray:
         """The best rows of the match at each of the points nearest to where `row` suggests."""
         xy, points = self.poses[match.rings, :2], self.points[match.rings]
+        near = np.flatnonzero(np.linalg.norm(xy - xy[row], axis=1) <= reach_m)
         headed = np.isfinite(self.poses[match.rings, 2])
         scores = np.where(headed, match.scores[:, bearing], match.scores.max(axis=1))
 
         def at_points_nearest(centre: np.ndarray, count: int) -> np.ndarray:
-            by_distance = points[np.argsort(np.linalg.norm(xy - centre, axis=1))]
+            by_distance = points[near[np.argsort(np.linalg.norm(xy[near] - centre, axis=1))]]
             nearest = list(dict.fromkeys(by_distance.tolist()))[:count]
             groups = [np.flatnonzero(points == point) for point in nearest]
             return np.concatenate([g[np.argsort(-scores[g])[:RINGS_PER_POINT]] for g in groups])

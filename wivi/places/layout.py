@@ -27,7 +27,7 @@ class Layout:
         return (self.point == self.point[sample]) | self.same_stay(sample)
 
     def surrounded(self, sample: int, reach_m: float) -> bool:
-        """Whether other points lie evenly about the sample's, so that it is no edge of the survey."""
+        """Whether other points lie evenly about the sample's, as they do not at an edge."""
         offsets = np.delete(self.points, self.point[sample], 0) - self.points[self.point[sample]]
         near = offsets[np.linalg.norm(offsets, axis=1) < reach_m]
         return len(near) > 1 and bool(np.linalg.norm(near.mean(axis=0)) < 0.2 * reach_m)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -34,12 +35,13 @@ class Sector:
     yaw_rad: float
     width_rad: float
 
-    @classmethod
-    def of(cls, camera: Camera) -> Sector:
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def of(camera: Camera) -> Sector:
         width, height = camera.size
         left, right = camera.rays(np.array([[0.1 * width, height / 2], [0.9 * width, height / 2]]))
         axis = camera.base_from_optical[:3, 2]
-        return cls(math.atan2(axis[1], axis[0]), math.acos(np.clip(left @ right, -1, 1)) / 0.8)
+        return Sector(math.atan2(axis[1], axis[0]), math.acos(np.clip(left @ right, -1, 1)) / 0.8)
 
     def turned(self, yaw_rad: float) -> Sector:
         return Sector(self.yaw_rad + yaw_rad, self.width_rad)

@@ -15,7 +15,10 @@ from wivi.signals.scan import Scan
 
 SILENCE_DBM = -97.0
 _TAILS = 4.0
-"""Student's degrees of freedom: an access point that has moved or gone cannot outvote the rest."""
+"""Student's degrees of freedom."""
+_MOVED_NATS = 5.0
+"""The most that one reading counts against a place: its access point may have been moved."""
+_LEAST_HEARD = 0.15
 _USUAL_NOISE_DB = 5.0
 _WEIGHT_OF_SILENCE = 0.1
 """In the mean strength, which must fall away where an access point is hardly ever heard."""
@@ -49,6 +52,8 @@ class RssiMap:
     """(access points, cells) what hearing the mean adds to `silent`."""
     silent: np.ndarray
     """(cells,) log-likelihoods of hearing nothing."""
+    audible: np.ndarray
+    """(cells,) how many access points a scan usually holds."""
 
     @classmethod
     def fit(
@@ -76,18 +81,20 @@ class RssiMap:
         precision = 1 / ((_TAILS - 1.5) * variance)
         chance = np.clip(to_cells @ share, 0.05, 0.9)
         gain = 0.5 * np.log(precision) + np.log(chance / (1 - chance))
-        tables = to_cells @ mean_dbm, precision, gain, np.log1p(-chance).sum(axis=1)
+        totals = np.log1p(-chance).sum(axis=1), nearby @ share.sum(axis=1)
+        tables = to_cells @ mean_dbm, precision, gain, *totals
         return cls(names, *(np.ascontiguousarray(table.T, np.float32) for table in tables))
 
     def log_likelihood(self, rssi_dbm: Mapping[str, float]) -> np.ndarray | None:
-        """(cells,), or None if no access point is known."""
+        """(cells,), or None if too few access points are known, as in another building."""
         known = {self._rows[name]: dbm for name, dbm in rssi_dbm.items() if name in self._rows}
         if not known:
             return None
         rows = sorted(known)
         miss_db = np.array([[known[row]] for row in rows], np.float32) - self.mean_dbm[rows]
         misfit = (_TAILS + 1) / 2 * np.log(1 + self.precision[rows] * miss_db**2)
-        return self.silent + (self.heard[rows] - misfit).sum(axis=0)
+        fits = self.silent + (self.heard[rows] - np.minimum(misfit, _MOVED_NATS)).sum(axis=0)
+        return fits if len(rows) >= _LEAST_HEARD * self.audible[fits.argmax()] else None
 
     @cached_property
     def _rows(self) -> dict[str, int]:

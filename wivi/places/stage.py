@@ -53,9 +53,6 @@ class Places:
     def interpolate(self, belief: Belief) -> Estimate:
         """The pose between the likely places, from appearance if that fits, or else from WiFi."""
         estimate = self._by_look(belief) if belief.match else self._by_wifi(belief)
-        if belief.match and belief.wifi is not None and estimate.status is Status.LOST:
-            reason = "The images match no surveyed place, and only WiFi suggests this one."
-            estimate = replace(self._by_wifi(belief), status=Status.AMBIGUOUS, reason=reason)
         return replace(
             estimate,
             stamp_s=belief.stamp_s,
@@ -84,6 +81,9 @@ class Places:
         best = fits[0]
         familiarity = best.explained / self._calibration.usual_explained
         if best.probability < SURE_OF_LOOK:
+            if familiarity < _UNKNOWN and belief.wifi is not None:
+                reason = "The images match no surveyed place, and only WiFi suggests this one."
+                return Estimate(Status.AMBIGUOUS, self._by_wifi(belief).hypotheses, reason)
             if familiarity * sum(fit.probability for fit in fits[:2]) < _UNKNOWN:
                 return Estimate(Status.LOST, found, "The images match no surveyed place.")
             return Estimate(Status.AMBIGUOUS, found, "Several places look like this one.")
@@ -91,7 +91,7 @@ class Places:
         if 1 - best.probability > (1 - SURE_OF_LOOK) * (familiarity / _FAMILIAR) ** 3:
             return Estimate(Status.AMBIGUOUS, found, "The images match the survey only poorly.")
         if math.sqrt(ELLIPSE_95) * self._calibration.deviation_m(best) > max(
-            0.7 * self._spacing_m, 0.5
+            0.65 * self._spacing_m, 0.5
         ):
             return Estimate(Status.AMBIGUOUS, found, "The images show too little to fix a pose.")
         return Estimate(Status.OK, found, "The images match one place.")
@@ -99,7 +99,7 @@ class Places:
     def _hypothesis(self, fit: Fit) -> Hypothesis:
         """Where the survey is denser than the blend is precise, the best ring is the answer."""
         pose, noise_m = fit.pose, 3 * self._calibration.deviation_m(fit)
-        if max(fit.pitch_m, pose.distance_to(fit.best_ring)) < noise_m:
+        if max(2 * fit.pitch_m, pose.distance_to(fit.best_ring)) < noise_m:
             pose = replace(fit.best_ring, yaw_rad=pose.yaw_rad)
         return Hypothesis(pose, self._calibration.of_fit(fit), fit.probability)
 

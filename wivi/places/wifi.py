@@ -46,13 +46,14 @@ class Wifi:
         """(cells,), or None if the observation holds no WiFi that the survey knows."""
         rssi = self.rssi.log_likelihood(merge_scans(observation.scans)) if self.rssi else None
         terms = [] if rssi is None else [self.weights[0] * rssi]
-        for csi_map, votes in self._votes(observation.csi):
+        for csi_map, alike in self._pair(observation.csi):
+            votes = alike @ csi_map.votes
             terms.append(self.weights[1] * (self._spreads[csi_map] @ votes))
-            terms[-1][: len(votes)] += csi_map.recognition(votes)
+            terms[-1][: len(votes)] += csi_map.recognition(alike)
         return np.sum(terms, axis=0) if terms else None
 
-    def _votes(self, windows: Sequence[Csi]) -> Iterator[tuple[CsiMap, np.ndarray]]:
-        """Pairs windows with surveyed links, one to one.
+    def _pair(self, windows: Sequence[Csi]) -> Iterator[tuple[CsiMap, np.ndarray]]:
+        """Pairs windows with surveyed links, one to one, and gives each link's resemblances.
 
         Known senders and equal shapes go first; an unknown sender is the one that it resembles.
         """
@@ -72,4 +73,4 @@ class Wifi:
             if link not in heard and tuple(csi_map.link) not in surveyed:
                 heard.add(link)
                 surveyed.add(tuple(csi_map.link))
-                yield csi_map, alike @ csi_map.votes
+                yield csi_map, alike

@@ -91,9 +91,11 @@ class WifiSurvey:
         names = np.array(
             sorted(n for n, count in counts.items() if count >= min(3, max(counts.values())))
         )
-        dbm = np.array(
-            [[scan.get(name, np.nan) for name in names.tolist()] for scan in scans], np.float32
-        )
+        column = {name: index for index, name in enumerate(names.tolist())}
+        dbm = np.full((len(scans), len(names)), np.nan, np.float32)
+        for row, scan in zip(dbm, scans, strict=True):
+            known = [name for name in scan if name in column]
+            row[[column[name] for name in known]] = [scan[name] for name in known]
         fresh = self._fresh(np.nan_to_num(dbm, nan=SILENCE_DBM), samples, point, layout)
         heard = ~np.isnan(dbm[fresh]).all(axis=0)
 

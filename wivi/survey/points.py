@@ -49,7 +49,7 @@ def held_out_folds(points: np.ndarray, days: np.ndarray, count: int = 5) -> np.n
 
     Folds are whole days if nearly every point was seen on several, and whole places otherwise.
     """
-    if revisited(points, days):  # In runs of days, because what changes tends to stay changed.
+    if _revisited(points, days):  # In runs of days, because what changes tends to stay changed.
         order = np.unique(days, return_inverse=True)[1]
         return order * min(count, order.max() + 1) // (order.max() + 1)
     # Shuffled, because a fixed stride would hold out whole rows of a grid.
@@ -57,7 +57,7 @@ def held_out_folds(points: np.ndarray, days: np.ndarray, count: int = 5) -> np.n
     return np.random.default_rng(0).permutation(order.max() + 1)[order] % count
 
 
-def revisited(points: np.ndarray, days: np.ndarray) -> bool:
+def _revisited(points: np.ndarray, days: np.ndarray) -> bool:
     """Whether nine in ten samples lie at a point that was also surveyed on another day."""
     days_at_point = np.bincount(np.unique(np.column_stack([points, days]), axis=0)[:, 0])
     return bool(np.mean(days_at_point[points] > 1) >= 0.9)
