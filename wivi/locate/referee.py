@@ -25,6 +25,7 @@ PARALLAX_RAD = 0.25
 NEIGHBOURHOOD_RAD = 0.06
 THING_M, THING_RAD = 1.0, 0.15
 """Spots this near to each other, or in line with each other, may belong to one thing."""
+HANGS_ABOVE_M = 0.8
 PER_SPOT, PER_CHANGE = 1.5, 2.8
 """Log odds."""
 
@@ -68,18 +69,22 @@ def _against(
     # A thing covers several spots; a lone spot is a landmark at the wrong range.
     together = np.abs(spots.bearings[at, None] - spots.bearings[at]) < NEIGHBOURHOOD_RAD
     odds = PER_SPOT * np.minimum(weight, together @ weight - weight)
-    unexpected = spots.contrast[at] > 2 * NOISE
-    # What the survey saw on one pass only may have been a person who stood there.
-    missing = (testimony.contrast[at] > 2 * NOISE) & (testimony.revisited[at] | ~unexpected)
-    return sum(_by_thing(odds * change, spots.xy[at]) for change in (unexpected, missing))
 
-
-def _by_thing(odds: np.ndarray, xy: np.ndarray) -> float:
-    """The sum of the spots' log odds, in which no one thing counts for more than PER_CHANGE."""
     total = 0.0
     while odds.any():
-        middle = xy[odds.argmax()]
-        thing = (np.abs(xy - middle) < THING_M) | (np.abs(np.angle(xy / middle)) < THING_RAD)
-        total += min(odds[thing].sum(), PER_CHANGE)
-        odds = odds * ~thing
+        xy, middle = spots.xy[at], spots.xy[at[odds.argmax()]]
+        near = (np.abs(xy - middle) < THING_M) | (np.abs(np.angle(xy / middle)) < THING_RAD)
+        changes = _changes(testimony, spots, at[near & (odds > 0)])
+        total += min(odds[near].sum(), changes * PER_CHANGE)
+        odds[near] = 0
     return total
+
+
+def _changes(testimony: Testimony, spots: Spots, thing: np.ndarray) -> int:
+    """One thing swapped for another on a wall is two changes.
+
+    What reaches down to the floor is one, whatever lies behind it: it may have walked off.
+    """
+    appeared = spots.contrast[thing].max() > 2 * NOISE
+    vanished = testimony.contrast[thing].max() > 2 * NOISE
+    return 2 if appeared and vanished and spots.height_m[thing].min() > HANGS_ABOVE_M else 1

@@ -14,8 +14,7 @@ from wivi.locate.verify import Fit, verify
 SHORTLIST = 96
 CROWD_M, CROWD_RAD = 1.0, 0.8
 MOST_PROPOSALS = 6
-MIN_SUPPORT = 15
-RIVAL_SUPPORT = 0.55
+RIVAL_MERIT = 0.55
 DOUBT_WEIGHT, MAX_DOUBT = 0.2, 6.0
 """An unlikely place loses at most about one standard deviation of similarity."""
 
@@ -53,11 +52,11 @@ def find_fits(
 def verified(
     sight: Sight, atlas: Atlas, stances: Iterable[np.ndarray], known: Sequence[Fit] = ()
 ) -> list[Fit]:
-    """Distinct fits that rival the best supported one, which is first."""
+    """Distinct fits that rival the best one, which is first."""
     fits = list(known)
 
     def enough() -> float:
-        return max([MIN_SUPPORT, *(RIVAL_SUPPORT * fit.support for fit in fits)])
+        return RIVAL_MERIT * max((fit.merit for fit in fits), default=0)
 
     def is_new(stance: np.ndarray) -> bool:
         return not any(same_place(stance, fit.stance) for fit in fits)
@@ -65,7 +64,7 @@ def verified(
     for stance in filter(is_new, stances):
         if (fit := verify(sight, atlas, stance, enough())) and is_new(fit.stance):
             fits.append(fit)
-    return sorted((fit for fit in fits if fit.support >= enough()), key=lambda fit: -fit.support)
+    return sorted((fit for fit in fits if fit.merit >= enough()), key=lambda fit: -fit.merit)
 
 
 def same_place(stance: np.ndarray, other: np.ndarray) -> bool:

@@ -32,8 +32,6 @@ class Testimony:
 
     pictures: np.ndarray
     """How many show it."""
-    revisited: np.ndarray
-    """Whether they are from more than one pass of the survey."""
     misfit: np.ndarray
     """How unlike the query the most similar one is; infinite if there is none."""
     contrast: np.ndarray
@@ -51,8 +49,8 @@ class Spots:
         self._sight, self._atlas = sight, atlas
         each = [self._in_strip(index, fits) for index in range(len(sight.strips))]
         self._strip = np.repeat(np.arange(len(each)), [len(part[0]) for part in each])
-        self._across, self._height_m, pixels = map(np.concatenate, zip(*each, strict=True))
-        self.bearings = bearing_of(self._across, self._height_m - sight.heights_m[self._strip])
+        self._across, self.height_m, pixels = map(np.concatenate, zip(*each, strict=True))
+        self.bearings = bearing_of(self._across, self.height_m - sight.heights_m[self._strip])
         self.xy = sight.centres[self._strip] + self._across
         pictures = [picture_of(strip) for strip in sight.strips]
         self._seen = _patches(pictures, self._strip, pixels * PICTURE_SCALE, np.ones(len(pixels)))
@@ -63,7 +61,7 @@ class Spots:
         turn = np.exp(1j * fit.stance[2])
         centres = self._sight.cameras_at(fit.stance)[0][self._strip]
         across = (centres + turn * self._across)[:, None] - atlas.centre[views]
-        bearings = bearing_of(across, self._height_m[:, None] - atlas.height_m[views])
+        bearings = bearing_of(across, self.height_m[:, None] - atlas.height_m[views])
         pixels = pixels_of(bearings, atlas.corner[views]) * PICTURE_SCALE
         ratio = across / (turn * self._across)[:, None]
         parallax = np.where(
@@ -91,7 +89,6 @@ class Spots:
         to_corner = np.abs(self.bearings.astype(np.complex64)[:, None] - corners)
         return Testimony(
             pictures=np.isfinite(misfit).sum(axis=1),
-            revisited=(again & np.isfinite(parallax)).any(axis=1),
             misfit=misfit.min(axis=1),
             contrast=contrast.min(axis=1),
             parallax_rad=parallax.min(axis=1),

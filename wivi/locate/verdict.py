@@ -8,9 +8,8 @@ import numpy as np
 from wivi.landmarks.atlas import Atlas
 from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.referee import contradictions, explained_share
-from wivi.locate.search import MIN_SUPPORT
 from wivi.locate.sight import Sight
-from wivi.locate.verify import Fit
+from wivi.locate.verify import MIN_SUPPORT, Fit
 
 USUAL_ENOUGH = 0.8
 """A fit that matches this share of the usual number of corners needs no second look."""
@@ -84,10 +83,10 @@ class Verdict:
         return fit.support / len(sight) / self.calibration.usual_share
 
     def _odds(self, sight: Sight, rivals: Sequence[Fit], wifi: WifiLikelihood) -> np.ndarray:
-        # Support varies by a fifth with how near the survey passed, so less than that says little.
-        support = np.log([fit.support + MIN_SUPPORT for fit in rivals])
-        shortfall = support.max() - support
-        against = 3 * shortfall + 9 * np.maximum(shortfall - 0.2, 0)
+        # Exact twins differ in merit by up to a third, so less than that says little.
+        merit = np.log([fit.merit + MIN_SUPPORT for fit in rivals])
+        shortfall = merit.max() - merit
+        against = 2 * shortfall + 10 * np.maximum(shortfall - 0.3, 0)
         against += contradictions(sight, self.atlas, rivals)
         against = np.minimum(against - against.min(), MOST_FROM_SIGHT)
         heard = wifi(np.array([fit.pose.xy for fit in rivals]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,9 @@ VIEWS_PER_CAMERA = 4
 MIN_SIMILARITY = 0.65
 SEARCH_RAD = 0.06
 INLIER_RAD = 0.008
+MIN_SUPPORT = 15
+LOSS_PER_M, MAX_DETOUR_M = 0.7, 1.2
+"""The log of the support falls by about this much for each metre from the survey's views."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,8 @@ class Fit:
     """(strips, VIEWS_PER_CAMERA), nearest first."""
     inliers: Matches
     """At most one for each corner."""
+    merit: float
+    """The support that the fit would have if the survey had passed right through it."""
 
     @property
     def support(self) -> int:
@@ -36,8 +42,12 @@ class Fit:
 
 
 def verify(sight: Sight, atlas: Atlas, stance: np.ndarray, enough: float) -> Fit | None:
-    """None if fewer than `enough` corners match."""
-    views = atlas.index.nearest(*sight.cameras_at(stance), VIEWS_PER_CAMERA)
+    """None if too few corners match, or if its merit is not `enough`."""
+    centres, azimuths_rad = sight.cameras_at(stance)
+    views = atlas.index.nearest(centres, azimuths_rad, VIEWS_PER_CAMERA)
+    detour_m = min(np.abs(atlas.centre[views[:, :2]] - centres[:, None]).mean(), MAX_DETOUR_M)
+    handicap = math.exp(LOSS_PER_M * detour_m)
+    enough = max(MIN_SUPPORT, enough / handicap)
     matches = _match_where_expected(sight, atlas, views, stance)
     if np.count_nonzero(np.bincount(matches.corner)) < enough:
         return None
@@ -51,7 +61,7 @@ def verify(sight: Sight, atlas: Atlas, stance: np.ndarray, enough: float) -> Fit
     # A corner that matches in several views is still one measurement.
     covariance = len(matches) / len(inliers) * np.linalg.inv(information)[:3, :3]
     pose = _pose_of_base(stance, sight.heights_m.mean(), atlas.floor_z[views[0, 0]])
-    return Fit(stance, pose, covariance, views, inliers)
+    return Fit(stance, pose, covariance, views, inliers, len(inliers) * handicap)
 
 
 def _pose_of_base(stance: np.ndarray, mast_m: float, z: float) -> Pose:
