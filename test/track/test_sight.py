@@ -116,6 +116,14 @@ def test_a_kidnapping_to_the_look_alike_side_is_put_right_in_five_rows(robot, ro
     assert fooled <= (0 if wifi else 2)
 
 
+def test_wifi_and_a_leaning_search_together_unseat_the_track(robot):
+    robot.drive(10, wifi=True)
+    robot.pose, robot.localizer.belief = twin(robot.pose), 0.7
+    results = robot.drive(6, wifi=True)
+    assert not any(result.ok and result.error_m > 0.1 for result in results)
+    assert all(result.error_m < 0.1 for result in results[3:])
+
+
 def test_a_slipping_wheel_is_caught_up_with(robot):
     robot.drive(20, 0.05, 0.1)
     robot.odometry @= Pose(0.25)
@@ -132,6 +140,12 @@ def test_images_that_fit_nowhere_turn_the_status_lost_even_at_rest(robot):
     assert results[-1].estimate.status is Status.LOST
     robot.localizer.recognises, robot.localizer.belief = True, 0.5
     assert robot.drive(1)[0].ok
+
+
+def test_wifi_vouches_for_the_track_while_the_images_briefly_fit_nowhere(robot):
+    robot.drive(10, wifi=True)
+    robot.localizer.recognises = False
+    assert [result.ok for result in robot.drive(5, wifi=True)] == [True] * 3 + [False] * 2
 
 
 @pytest.mark.parametrize("image", [None, BLACK])

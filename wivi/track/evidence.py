@@ -13,8 +13,6 @@ from wivi.signals.observation import Observation
 
 _STRONGEST = 7.0
 """No signal puts a position further than this below the best, in log-likelihood."""
-_OBJECTION = 3.0
-"""The true position is seldom this far below the best."""
 _CELL_M = 0.1
 
 
@@ -44,15 +42,16 @@ def of_wifi(localizer: Localizer, observation: Observation) -> list[Evidence]:
     return [Evidence(partial(localizer.wifi_log_likelihood, part), at) for part, at in parts]
 
 
-def wifi_objects(
+def objection(
     localizer: Localizer, observation: Observation, pose: Pose, elsewhere: np.ndarray
-) -> bool:
-    """Whether some WiFi signal clearly prefers one of (N, 2) positions to the pose."""
-    for signal in of_wifi(localizer, observation):
-        values = signal.at(np.vstack([(pose @ signal.offset).xy, elsewhere]))
-        if values is not None and values[0] < -_OBJECTION:
-            return True
-    return False
+) -> float:
+    """By how much, in log-likelihood, any WiFi signal prefers one of (N, 2) positions to a pose.
+
+    NaN, which is neither large nor small, if there is no such signal.
+    """
+    signals = of_wifi(localizer, observation)
+    heard = (signal.at(np.vstack([(pose @ signal.offset).xy, elsewhere])) for signal in signals)
+    return max((-float(values[0]) for values in heard if values is not None), default=np.nan)
 
 
 def of_estimate(fix: Estimate, observation: Observation) -> Evidence:

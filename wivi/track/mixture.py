@@ -70,6 +70,10 @@ class Mixture:
         weights = np.array([track.weight for track in self.tracks])
         return weights / weights.sum()
 
+    def expect(self, reading: Reading) -> Hypothesis:
+        """Where the leading track puts the robot."""
+        return self.tracks[0].kalman.expect(reading)
+
     def adopt(self, hypothesis: Hypothesis, reading: Reading) -> None:
         """Starts over from a pose that other evidence has led to."""
         kalman = Kalman.start(hypothesis, reading, self._settings)
@@ -90,10 +94,10 @@ class Mixture:
 
     def confirm(self, fix: Estimate, reading: Reading) -> bool:
         """Corrects the leading track by a fix that was sought near it, and so is no evidence."""
-        leader, found = self.tracks[0], usable(fix)
-        if not found or not agree(leader.kalman.expect(reading), found[0]):
+        found = usable(fix)
+        if not found or not agree(self.expect(reading), found[0]):
             return False
-        self.tracks[0] = _corrected(leader, found[0], fix, reading)
+        self.tracks[0] = _corrected(self.tracks[0], found[0], fix, reading)
         return True
 
     def overlooked(self, found: Sequence[Hypothesis], reading: Reading) -> list[Hypothesis]:
@@ -102,12 +106,17 @@ class Mixture:
         expected = [t.kalman.expect(reading) for t in sorted(tracks, key=lambda t: -t.support)]
         return [pose for pose in expected if not any(agree(pose, fit) for fit in found)]
 
-    def weigh(self, fix: Estimate, reading: Reading, elapsed_s: float) -> None:
-        """Takes in a search that found a usable pose, `elapsed_s` after the images before."""
+    def weigh(self, fix: Estimate, reading: Reading, elapsed_s: float, deserted: bool) -> None:
+        """Takes in a search that found a usable pose, `elapsed_s` after the images before.
+
+        `deserted` says that WiFi rules the leading track out, and the search prefers another too.
+        """
         found = usable(fix)
         # This needs no motion. If a track has stopped fitting, it is the view that has changed.
         refutation = MAX_SUPPORT * min(elapsed_s / _REFUTED_S, 1 / 3)
         tracks = [_weighed(track, fix, reading, refutation) for track in self.tracks]
+        if deserted and tracks[0].kalman.reading is reading:  # It fits, but so would a twin.
+            tracks[0] = replace(tracks[0], support=max(tracks[0].support - refutation, 0.0))
         for hypothesis in found:
             kalman = Kalman.start(hypothesis, reading, self._settings)
             likelihood = max(hypothesis.probability, _MISSED)
@@ -116,10 +125,12 @@ class Mixture:
         self.tracks = _distinct(sorted(alive, key=lambda track: -track.weight), reading)
 
         leader, probability = self.tracks[0], self.probabilities[0]
-        self.challenged = not agree(leader.kalman.expect(reading), found[0])
+        self.challenged = not agree(self.expect(reading), found[0])
         self._trust = 1.0 if fix.status is Status.OK else _DOUBTFUL
         if fix.status is Status.OK:
             self.sure = not self.challenged and probability > 0.9
+        elif self.challenged and (deserted or found[0].probability > 0.9):
+            self.sure = False
         else:  # Only history can make sure of what the localizer is not.
             self.sure = probability > _SURE and leader.support > -math.log(_MISSED)
 

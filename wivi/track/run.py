@@ -80,7 +80,11 @@ class Run:
             return None
         if self._hearing is None:
             # Images that contradict the track leave WiFi nothing to start from.
-            seeds = seen.at(reading).hypotheses if seen and not self._sight.misfit else ()
+            seeds = (
+                seen.at(reading).hypotheses
+                if seen and seen.verdict.status is not Status.LOST
+                else ()
+            )
             self._hearing = Hearing(self.odometry, self._settings, seeds, reading)
         self._hearing.listen(localizer, observation, fix, reading)
         return self._hearing.belief

@@ -14,19 +14,23 @@ from wivi.track.novelty import SpentWifi
 from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
+_UNLIKELY, _RULED_OUT = 3.0, 6.5
+"""Objections of WiFi. The true position seldom draws the first, and hardly ever the second."""
 _WIFI_PERIOD_S = 0.5
 _RIVALS = 2
 _OBSTRUCTED_S = 4.0
-_PATIENCE_S = 0.5
-"""How long images may fit nowhere, as through a blur, before the status turns lost."""
+"""How long WiFi may defend a track that the images no longer fit."""
+_PATIENCE_S, _VOUCHED_PATIENCE_S = 0.5, 2.5
+"""How long images may fit nowhere before the status turns lost; longer while WiFi agrees."""
 _BLANK_GREY_LEVELS = 6.0
 
 
 class Sight:
     def __init__(self, settings: TrackSettings) -> None:
         self.mixture = Mixture(settings)
-        self.misfit = False
+        self._misfit = False
         """Whether the last images that showed anything failed to fit the leading track."""
+        self._patience_s = _PATIENCE_S
         self.fitted_s = -math.inf
         """When the images last fitted any track."""
         self._settings = settings
@@ -34,6 +38,8 @@ class Sight:
         self._localizer: Localizer | None = None
         self._spent = SpentWifi()
         self._unsettled = Observation()
+        """That of the latest search, whose WiFi is spent once the robot moves on."""
+        self._search = Estimate(Status.LOST)
 
     def look(
         self,
@@ -48,24 +54,25 @@ class Sight:
         """
         mixture = self.mixture
         if not self._must_search(localizer, observation, reading):
-            fix = localizer.locate(observation, [mixture.tracks[0].kalman.expect(reading)])
+            fix = localizer.locate(observation, [mixture.expect(reading)])
             if mixture.confirm(fix, reading):
-                return self._conclude(fix, observation, reading)
+                return self._conclude(localizer, observation, fix, reading)
 
         if mixture.settle(reading):
             self._spent.spend(self._unsettled)
         unspent = self._spent.remove_from(observation)
-        fix = localizer.locate(unspent)
+        self._search = fix = localizer.locate(unspent)
         found = usable(fix)
         fix = self._compare(localizer, unspent, fix, reading) or fix
         self._unsettled, self._searched_s, self._localizer = observation, reading.stamp_s, localizer
         if found and not self._is_decoy(localizer, observation, fix, reading):
             if hint:
                 mixture.adopt(hint, reading)
-            mixture.weigh(fix, reading, abs(reading.stamp_s - self._looked_s))
+            deserted = self._is_deserted(localizer, unspent, fix, reading)
+            mixture.weigh(fix, reading, abs(reading.stamp_s - self._looked_s), deserted)
         elif mixture.tracks:
             mixture.confirm(fix, reading)
-        return self._conclude(fix, observation, reading)
+        return self._conclude(localizer, observation, fix, reading)
 
     def belief(self, fix: Estimate, stamp_s: float) -> Belief | None:
         if not (tracks := self.mixture.tracks):
@@ -74,7 +81,7 @@ class Sight:
             status, reason = Status.AMBIGUOUS, "The pose is not certain yet. Driving on will tell."
             if self.mixture.challenged:
                 reason = "The images now suggest another place. Was the robot moved?"
-        elif self.misfit and stamp_s - self._confirmed_s > _PATIENCE_S:
+        elif self._misfit and stamp_s - self._confirmed_s > self._patience_s:
             status, reason = Status.LOST, "The images no longer fit the tracked pose."
         elif stamp_s > self._confirmed_s:
             status, reason = Status.OK, "Following odometry from the last fix by images."
@@ -96,24 +103,26 @@ class Sight:
         if not overlooked:
             return None
         second = localizer.locate(observation, [*overlooked[:_RIVALS], *found[:_RIVALS]])
-        if not any(agree(track, fit) for track in overlooked for fit in usable(second)):
-            return None
-        return replace(second, point_probabilities=fix.point_probabilities, areas=fix.areas)
+        fits = any(agree(track, fit) for track in overlooked for fit in usable(second))
+        return second if fits else None
 
     def _must_search(
         self, localizer: Localizer, observation: Observation, reading: Reading
     ) -> bool:
         """A look-alike place passes the quick check, so that alone never notices a kidnapping."""
-        settled = self.mixture.undisputed and not self.misfit
+        settled = self.mixture.undisputed and not self._misfit
         due = abs(observation.stamp_s - self._searched_s) >= self._settings.search_period_s
         if due or not settled or localizer is not self._localizer:
             return True
         if abs(observation.stamp_s - self._listened_s) < _WIFI_PERIOD_S:
             return False
         self._listened_s = observation.stamp_s
-        expected = self.mixture.tracks[0].kalman.expect(reading)
-        unspent = self._spent.remove_from(observation)
-        return evidence.wifi_objects(localizer, unspent, expected.pose, localizer.points[:, :2])
+        return self._doubt(localizer, self._spent.remove_from(observation), reading) > _UNLIKELY
+
+    def _doubt(self, localizer: Localizer, observation: Observation, reading: Reading) -> float:
+        """WiFi's objection to the leading track, in favour of anywhere else."""
+        pose = self.mixture.expect(reading).pose
+        return evidence.objection(localizer, observation, pose, localizer.points[:, :2])
 
     def _is_decoy(
         self, localizer: Localizer, observation: Observation, fix: Estimate, reading: Reading
@@ -121,21 +130,38 @@ class Sight:
         """With someone in the way, the images can fit only a twin of the place. WiFi may know."""
         if not self.mixture.sure or reading.stamp_s - self._confirmed_s > _OBSTRUCTED_S:
             return False
-        expected, found = self.mixture.tracks[0].kalman.expect(reading), usable(fix)
+        expected, found = self.mixture.expect(reading), usable(fix)
         if any(agree(expected, fit) for fit in found):
             return False
-        return evidence.wifi_objects(localizer, observation, found[0].pose, expected.pose.xy[None])
+        here = expected.pose.xy[None]
+        return evidence.objection(localizer, observation, found[0].pose, here) > _UNLIKELY
 
-    def _conclude(self, fix: Estimate, observation: Observation, reading: Reading) -> Estimate:
+    def _is_deserted(
+        self, localizer: Localizer, observation: Observation, fix: Estimate, reading: Reading
+    ) -> bool:
+        if not self.mixture.tracks:
+            return False
+        expected, best = self.mixture.expect(reading), usable(fix)[0]
+        if agree(expected, best):
+            return False
+        there = best.pose.xy[None]
+        return evidence.objection(localizer, observation, expected.pose, there) > _RULED_OUT
+
+    def _conclude(
+        self, localizer: Localizer, observation: Observation, fix: Estimate, reading: Reading
+    ) -> Estimate:
         tracks = self.mixture.tracks
         self._looked_s = reading.stamp_s
         if any(track.kalman.reading is reading for track in tracks):
             self.fitted_s = max(self.fitted_s, reading.stamp_s)
         if tracks and tracks[0].kalman.reading is reading:
-            self._confirmed_s, self.misfit = max(self._confirmed_s, reading.stamp_s), False
+            self._confirmed_s, self._misfit = max(self._confirmed_s, reading.stamp_s), False
         elif tracks and not is_blank(observation):
-            self.misfit = True
-        return fix
+            vouched = not usable(fix) and self._doubt(localizer, observation, reading) < _UNLIKELY
+            self._misfit, self._patience_s = True, _VOUCHED_PATIENCE_S if vouched else _PATIENCE_S
+        # Only a search ranks the places.
+        search = self._search
+        return replace(fix, point_probabilities=search.point_probabilities, areas=search.areas)
 
 
 def is_blank(observation: Observation) -> bool:
