@@ -10,6 +10,7 @@ unlikely but does not rule it out; that takes two changes, or WiFi.
 """
 
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from wivi.locate.sight import Sight
 from wivi.locate.spots import NOISE, Spots, Testimony
 from wivi.locate.verify import Fit
 
-CLEARLY = 0.6
+CLEARLY = 0.5
 """The log of the ratio by which one place must explain a spot better than the other."""
 PARALLAX_RAD = 0.25
 """A picture taken from this far round the spot differs for that reason alone."""
@@ -31,12 +32,13 @@ PER_SPOT, PER_CHANGE = 1.5, 2.8
 
 
 def contradictions(sight: Sight, atlas: Atlas, fits: Sequence[Fit]) -> np.ndarray:
-    """(fits,) log odds against each fit, from what another fit explains and it does not."""
+    """(fits, fits) log odds against the row's fit, from what only the column's fit explains."""
     spots = Spots(sight, atlas, fits)
     heard = [spots.testimony(fit) for fit in fits]
-    best_misfit = np.min([testimony.misfit for testimony in heard], axis=0)
-    explained = _explains(best_misfit, spots)
-    return np.array([_against(testimony, spots, best_misfit, explained) for testimony in heard])
+    odds = np.zeros((len(fits), len(fits)))
+    for accused, rival in permutations(range(len(fits)), 2):
+        odds[accused, rival] = _against(heard[accused], heard[rival].misfit, spots)
+    return odds
 
 
 def explained_share(sight: Sight, atlas: Atlas, fit: Fit) -> float:
@@ -58,12 +60,13 @@ def _trust(parallax_rad: np.ndarray) -> np.ndarray:
     return np.exp(-((parallax_rad / PARALLAX_RAD) ** 2))
 
 
-def _against(
-    testimony: Testimony, spots: Spots, best_misfit: np.ndarray, explained: np.ndarray
-) -> float:
+def _against(testimony: Testimony, rival_misfit: np.ndarray, spots: Spots) -> float:
     # One picture is not enough, since someone may have walked through it.
-    at = np.flatnonzero(explained & (testimony.pictures >= 2) & ~testimony.matched)
-    excess = np.log((testimony.misfit[at] + NOISE) / (best_misfit[at] + NOISE)) - CLEARLY
+    testifies = (testimony.pictures >= 2) & ~testimony.matched
+    at = np.flatnonzero(testifies & _explains(rival_misfit, spots))
+    distortion = 2 * testimony.parallax_rad[at] * spots.contrast[at]
+    ratio = (testimony.misfit[at] + NOISE) / (rival_misfit[at] + NOISE + distortion)
+    excess = np.log(ratio) - CLEARLY
     at, excess = at[excess > 0], excess[excess > 0]
     weight = excess * _trust(testimony.parallax_rad[at])
     # A thing covers several spots; a lone spot is a landmark at the wrong range.

@@ -13,7 +13,7 @@ from wivi.locate.verify import Fit, verify
 
 SHORTLIST = 96
 CROWD_M, CROWD_RAD = 1.0, 0.8
-MOST_PROPOSALS = 6
+MOST_PROPOSALS = MOST_RIVALS = 6
 RIVAL_MERIT = 0.55
 DOUBT_WEIGHT, MAX_DOUBT = 0.2, 6.0
 """An unlikely place loses at most about one standard deviation of similarity."""
@@ -64,7 +64,8 @@ def verified(
     for stance in filter(is_new, stances):
         if (fit := verify(sight, atlas, stance, enough())) and is_new(fit.stance):
             fits.append(fit)
-    return sorted((fit for fit in fits if fit.merit >= enough()), key=lambda fit: -fit.merit)
+    fits.sort(key=lambda fit: -fit.merit)
+    return [fit for fit in fits[:MOST_RIVALS] if fit.merit >= enough()]
 
 
 def same_place(stance: np.ndarray, other: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 REACH_M = 3.0
 """A likeness that was found at one spot is tried this far around it."""
-MOST_TWINS = 4
+MOST_TWINS = 5
 
 
 @dataclass(frozen=True, eq=False)

@@ -87,7 +87,8 @@ class Verdict:
         merit = np.log([fit.merit + MIN_SUPPORT for fit in rivals])
         shortfall = merit.max() - merit
         against = 2 * shortfall + 10 * np.maximum(shortfall - 0.3, 0)
-        against += contradictions(sight, self.atlas, rivals)
+        duels = contradictions(sight, self.atlas, rivals)
+        against += (duels - duels.T).max(axis=1)
         against = np.minimum(against - against.min(), MOST_FROM_SIGHT)
         heard = wifi(np.array([fit.pose.xy for fit in rivals]))
         if heard is not None:
