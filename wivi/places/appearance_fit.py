@@ -74,7 +74,7 @@ class ImageSurvey:
             (len(self._views), self._columns.view_axes.shape[1]), np.float32
         )
         view_rings = np.full(len(self._views), -1)
-        calibrated = {}
+        calibrated: dict[str, Sector] = {}
         for ring, images in enumerate(self._images.values()):
             for camera, image in images.items():
                 self._descriptors[image.view] = self._columns.view(image.columns)

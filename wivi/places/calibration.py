@@ -58,7 +58,8 @@ class Calibration:
         return covariance
 
     def deviation_m(self, fit: Fit) -> float:
-        return self.look_m * _doubt(fit)
+        """A long step from the best ring is never precise, whatever held-out samples showed."""
+        return max(self.look_m * _doubt(fit), 0.15 * fit.pose.distance_to(fit.best_ring))
 
     def of_fit(self, fit: Fit) -> np.ndarray:
         position, heading = self.deviation_m(fit) ** 2, (self.look_rad * _doubt(fit)) ** 2

@@ -12,6 +12,7 @@ from wivi.places.cells import Cells
 from wivi.places.fusion import look_evidence
 from wivi.places.gallery import Fit, Gallery
 from wivi.places.ring import BEARINGS_RAD
+from wivi.survey.points import spacing_m as points_spacing_m
 
 MAX_CANDIDATES = 4
 SAME_PLACE_SPACINGS = 1.6
@@ -31,7 +32,7 @@ class Hill:
 
 def wifi_candidates(log_likelihood: np.ndarray, cells: Cells, points: np.ndarray) -> list[Hill]:
     probabilities = softmax(log_likelihood.astype(float))
-    hills = []
+    hills: list[Hill] = []
     for hill in cells.hills(probabilities)[:MAX_CANDIDATES]:
         xy, mass = cells.xy[hill], probabilities[hill].sum()
         weights = probabilities[hill] / mass
@@ -42,8 +43,15 @@ def wifi_candidates(log_likelihood: np.ndarray, cells: Cells, points: np.ndarray
         spread = (weights * (xy - centre).T) @ (xy - centre) + np.eye(2) * cells.step_m**2 / 12
         z = float(weights @ points[cells.points[hill], 2])
         if mass > _NEGLIGIBLE or not hills:
-            hills.append(Hill(Pose(*centre.tolist(), math.nan, z), spread, float(mass)))
+            hills.append(
+                Hill(Pose(float(centre[0]), float(centre[1]), math.nan, z), spread, float(mass))
+            )
     return hills
+
+
+def look_spacing_m(points: np.ndarray) -> float:
+    """The spacing of the points, but no less than the step over which a view visibly changes."""
+    return max(points_spacing_m(points), 0.6)
 
 
 def look_candidates(belief: Belief, gallery: Gallery, spacing_m: float) -> list[Fit]:
@@ -53,10 +61,8 @@ def look_candidates(belief: Belief, gallery: Gallery, spacing_m: float) -> list[
     points, poses = gallery.points[match.rings], gallery.poses[match.rings]
     # Each point's probability is shared among its rings and their headings.
     shares = np.exp(look_evidence(match.scores)[..., 1])
-    shares *= (
-        belief.point_probabilities
-        / (np.bincount(points, shares.sum(axis=1), len(belief.point_probabilities)) + 1e-30)
-    )[points, None]
+    totals = np.bincount(points, shares.sum(axis=1))
+    shares *= (belief.point_probabilities[points] / (totals[points] + 1e-30))[:, None]
     fits: list[Fit] = []
     for _ in range(MAX_CANDIDATES):
         if fits and shares.sum() < _NEGLIGIBLE:

@@ -12,7 +12,12 @@ from wivi.places.appearance import Look
 from wivi.places.appearance_fit import ImageSurvey
 from wivi.places.areas import Areas
 from wivi.places.calibration import Calibration
-from wivi.places.candidates import SAME_PLACE_SPACINGS, look_candidates, wifi_candidates
+from wivi.places.candidates import (
+    SAME_PLACE_SPACINGS,
+    look_candidates,
+    look_spacing_m,
+    wifi_candidates,
+)
 from wivi.places.cells import Cells
 from wivi.places.fusion import Fusion
 from wivi.places.layout import Layout
@@ -81,7 +86,7 @@ def _image_queries(
 
     Real queries lie between the two. WiFi and cameras drop out at random, as they do on a robot.
     """
-    reach_m = SAME_PLACE_SPACINGS * spacing_m(layout.points)
+    reach_m = SAME_PLACE_SPACINGS * look_spacing_m(layout.points)
     for sample in order[np.isin(order, images.samples)][:_IMAGE_QUERIES]:
         place = [layout.same_place(sample)] if layout.surrounded(sample, reach_m) else []
         for held_out in (layout.same_stay(sample), *place):
@@ -92,7 +97,7 @@ def _image_queries(
 
 def _fit_fusion(queries: list[Query], ranker: Ranker, layout: Layout) -> Fusion:
     evidence, right = [], []
-    reach_m = SAME_PLACE_SPACINGS * spacing_m(layout.points)
+    reach_m = SAME_PLACE_SPACINGS * look_spacing_m(layout.points)
     for sample, wifi, look, hidden in queries:
         evidence.append(ranker.evidence(wifi, ranker.match(wifi, look, hidden)))
         right.append(
@@ -124,7 +129,7 @@ def _calibrate_look(
     layout: Layout,
     model: ModelWriter,
 ) -> Calibration:
-    answers, apart_m = [], spacing_m(layout.points)
+    answers, apart_m = [], look_spacing_m(layout.points)
     for sample, wifi, look, hidden in queries:
         belief = ranker.rank(wifi, look, hidden)
         assert belief and ranker.gallery

@@ -17,11 +17,11 @@ def best_kriging(
     """The smoothness that best predicts each spot from the others: to the spots, and to cells."""
     ranges_m = max(spacing_m(spots), 0.01) * np.array([3, 8, 20])
     tried = {
-        choice: _kriging(spots, spots, *choice, skip=min(1, len(spots) - 1))
-        for choice in itertools.product(ranges_m, (0.01, 0.05, 0.25))
+        (range_m, nugget): _kriging(spots, spots, range_m, nugget, skip=min(1, len(spots) - 1))
+        for range_m, nugget in itertools.product(ranges_m, (0.01, 0.05, 0.25))
     }
-    best = min(tried, key=lambda choice: np.square(tried[choice] @ values - values).sum())
-    return tried[best], _kriging(spots, cells, *best, skip=0)
+    range_m, nugget = min(tried, key=lambda key: np.square(tried[key] @ values - values).sum())
+    return tried[range_m, nugget], _kriging(spots, cells, range_m, nugget, skip=0)
 
 
 def _kriging(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from wivi.locate.estimate import Area
 from wivi.places.appearance import Look
 from wivi.places.areas import Areas
 from wivi.places.belief import Belief
@@ -40,7 +41,7 @@ class Ranker:
             probabilities = from_wifi
         else:
             return None
-        areas = ()
+        areas: tuple[Area, ...] = ()
         if self.areas and from_wifi is not None:
             areas = self.areas.circles(from_wifi, self.areas.likeliest(from_wifi))
         return Belief(probabilities, areas, look.similarities if look else {}, wifi, match)

@@ -61,7 +61,7 @@ def ring_of(views: Sequence[View], yaw_rad: float = 0.0) -> np.ndarray:
         (blur * _phases(-yaw_rad - sector.bearings_rad(len(columns))).T) @ columns
         for sector, columns in views
     ]
-    return unit(sum(unit(part.ravel()) for part in parts)).reshape(parts[0].shape)
+    return unit(np.sum([unit(part.ravel()) for part in parts], axis=0)).reshape(parts[0].shape)
 
 
 def turned(rings: np.ndarray, turns_rad: np.ndarray) -> np.ndarray:

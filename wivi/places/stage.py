@@ -11,24 +11,23 @@ from wivi.places.appearance import Appearance
 from wivi.places.areas import Areas
 from wivi.places.belief import Belief
 from wivi.places.calibration import ELLIPSE_95, Calibration
-from wivi.places.candidates import look_candidates, wifi_candidates
+from wivi.places.candidates import look_candidates, look_spacing_m, wifi_candidates
 from wivi.places.fusion import Fusion
 from wivi.places.gallery import Fit, Gallery
 from wivi.places.ranker import Ranker
 from wivi.places.wifi import Wifi
 from wivi.signals.observation import Observation
-from wivi.survey.points import spacing_m
 
 SURE_OF_LOOK, SURE_OF_WIFI = 0.98, 0.85
 """The probability that an `ok` hypothesis must have."""
-_UNKNOWN, _FAMILIAR = 0.2, 0.5
+_UNKNOWN, _FAMILIAR = 0.2, 0.37
 """Shares of the part of the images that is usually explained."""
 
 
 class Places:
     def __init__(self, model: Model) -> None:
         self._points = model.arrays("points")["xyz"]
-        self._spacing_m = spacing_m(self._points)
+        self._spacing_m = look_spacing_m(self._points)
         self._wifi = Wifi.read(model) if "wifi" in model else None
         self._appearance = Appearance(model) if "gallery" in model else None
         self._calibration = Calibration(**model.manifest.details["place_calibration"])
@@ -87,21 +86,21 @@ class Places:
             if familiarity * sum(fit.probability for fit in fits[:2]) < _UNKNOWN:
                 return Estimate(Status.LOST, found, "The images match no surveyed place.")
             return Estimate(Status.AMBIGUOUS, found, "Several places look like this one.")
-        # A strange building also has a best match, so a poor match must stand out all the more.
-        if 1 - best.probability > (1 - SURE_OF_LOOK) * (familiarity / _FAMILIAR) ** 3:
+        if familiarity < _FAMILIAR:  # An unsurveyed corner also has a best match.
             return Estimate(Status.AMBIGUOUS, found, "The images match the survey only poorly.")
-        if math.sqrt(ELLIPSE_95) * self._calibration.deviation_m(best) > max(
-            0.65 * self._spacing_m, 0.5
-        ):
+        radius_m = math.sqrt(ELLIPSE_95) * self._calibration.deviation_m(best)
+        if radius_m > max(0.65 * self._spacing_m, 0.5):
             return Estimate(Status.AMBIGUOUS, found, "The images show too little to fix a pose.")
         return Estimate(Status.OK, found, "The images match one place.")
 
     def _hypothesis(self, fit: Fit) -> Hypothesis:
         """Where the survey is denser than the blend is precise, the best ring is the answer."""
-        pose, noise_m = fit.pose, 3 * self._calibration.deviation_m(fit)
+        pose, covariance = fit.pose, self._calibration.of_fit(fit)
+        noise_m = 3 * self._calibration.deviation_m(fit)
         if max(2 * fit.pitch_m, pose.distance_to(fit.best_ring)) < noise_m:
             pose = replace(fit.best_ring, yaw_rad=pose.yaw_rad)
-        return Hypothesis(pose, self._calibration.of_fit(fit), fit.probability)
+            covariance += np.diag([1, 1, 0]) * fit.pitch_m**2 / 12
+        return Hypothesis(pose, covariance, fit.probability)
 
     def _by_wifi(self, belief: Belief) -> Estimate:
         assert self._wifi and belief.wifi is not None

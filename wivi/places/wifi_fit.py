@@ -82,20 +82,10 @@ class WifiSurvey:
         self, layout: Layout, cells: Cells, queries: np.ndarray, held_out: dict[int, np.ndarray]
     ) -> RssiMap:
         samples = np.array(list(self._scans))
-        xy, scans = (
-            np.array([xy for xy, _ in self._scans.values()]),
-            [s for _, s in self._scans.values()],
-        )
+        xy = np.array([xy for xy, _ in self._scans.values()])
+        scans = [scan for _, scan in self._scans.values()]
         point = KDTree(layout.points[:, :2]).query(xy)[1]
-        counts = Counter(name for scan in scans for name in scan)
-        names = np.array(
-            sorted(n for n, count in counts.items() if count >= min(3, max(counts.values())))
-        )
-        column = {name: index for index, name in enumerate(names.tolist())}
-        dbm = np.full((len(scans), len(names)), np.nan, np.float32)
-        for row, scan in zip(dbm, scans, strict=True):
-            known = [name for name in scan if name in column]
-            row[[column[name] for name in known]] = [scan[name] for name in known]
+        names, dbm = _tabulate(scans)
         fresh = self._fresh(np.nan_to_num(dbm, nan=SILENCE_DBM), samples, point, layout)
         heard = ~np.isnan(dbm[fresh]).all(axis=0)
 
@@ -142,6 +132,19 @@ class WifiSurvey:
         old = superseded(features, point, layout.day[samples], layout.points)
         self.superseded.update(samples[old].tolist())
         return ~old
+
+
+def _tabulate(scans: list[dict[str, float]]) -> tuple[np.ndarray, np.ndarray]:
+    """The access points that were heard more than in passing, and (scans, those) dBm or NaN."""
+    counts = Counter(name for scan in scans for name in scan)
+    enough = min(3, max(counts.values()))
+    names = sorted(name for name, count in counts.items() if count >= enough)
+    column = {name: index for index, name in enumerate(names)}
+    dbm = np.full((len(scans), len(names)), np.nan, np.float32)
+    for row, scan in zip(dbm, scans, strict=True):
+        known = [name for name in scan if name in column]
+        row[[column[name] for name in known]] = [scan[name] for name in known]
+    return np.array(names), dbm
 
 
 def _temper(sources: np.ndarray, truth: np.ndarray) -> np.ndarray:
