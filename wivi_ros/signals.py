@@ -136,8 +136,10 @@ class SignalSubscriptions:
             camera.check()
 
     def _frame(self, camera: str, stamp_s: float, load: Callable[[], Frame | None]) -> None:
-        self.recent.add_frame(camera, stamp_s, load)
-        self._on_signal()
+        # One that is dated far ahead would otherwise pass for fresh when its time comes.
+        if stamp_s - self._node.now_s() <= self._settings.max_frame_age_s:
+            self.recent.add_frame(camera, stamp_s, load)
+            self._on_signal()
 
     # WiFi often comes from a computer of its own, and needs no exact timing, so a steady offset
     # of its clock is corrected. A late image looks just the same, and would give a wrong pose.

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict, deque
+from typing import cast
 
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
@@ -101,11 +102,9 @@ class TopicHealth:
         for ours in self._node.subscriptions:
             if ours.topic_name != self.topic:
                 continue
-            if not any(offer.topic_type.endswith(f"/{ours.msg_type.__name__}") for offer in offers):
-                return (
-                    f"{self.topic} is silent: it carries {offers[0].topic_type}, "
-                    f"not {ours.msg_type.__name__}."
-                )
+            kind = cast(type, ours.msg_type).__name__
+            if not any(offer.topic_type.endswith(f"/{kind}") for offer in offers):
+                return f"{self.topic} is silent: it carries {offers[0].topic_type}, not {kind}."
             if ours.qos_profile.reliability == ReliabilityPolicy.RELIABLE and all(
                 offer.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers
             ):

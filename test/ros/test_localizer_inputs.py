@@ -8,19 +8,22 @@ from statistics import mean
 from geometry_msgs.msg import PoseStamped
 from lifecycle_msgs.msg import State, Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
+from tf2_msgs.msg import TFMessage
 from wivi_localization.msg import Areas, Csi, Status, WifiScan
 from wivi_localization.srv import LoadModel
 
-from wivi import Frame, Observation, Scan, load_model
-from wivi.messages.geometry import pose_from_message
+from wivi import Frame, Observation, Pose, Scan, load_model
+from wivi.messages.geometry import pose_from_message, stamp_of
 from wivi.radio.capture import read_capture
 from wivi.recordings.inputs import open_recording
 from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
 from wivi.train.training import train
 from wivi_ros.dds import LATCHED
+from wivi_ros.messages.geometry import header, pose_message, transform_message
 from wivi_ros.messages.image import compressed_message
 from wivi_ros.messages.wifi import csi_message, scan_message
 
@@ -84,6 +87,28 @@ def test_a_manager_starts_it_and_a_model_may_come_later(ros, sim_model, sim_quer
     ros.wait_for(located, "the pose", every_s=0.2)
 
 
+def test_map_to_odom_follows_tf_where_an_ekf_differs_from_the_topic(ros, sim_model, sim_queries):
+    observation, truth = sim_queries[0]
+    by_wheels, by_ekf = Pose(5.0, -2.0, 1.0), Pose(-1.0, 3.0, -2.0)
+    odometry, transforms = ros.publisher(Odometry, "odom"), ros.publisher(TFMessage, "/tf")
+    heard, publish = ros.listen(TFMessage, "/tf"), show(ros, observation.frames)
+    ros.start("lrf_wivi_node", model=sim_model, publish_tf=True)
+
+    def corrections():
+        now_s = time.time()
+        message = Odometry(header=header(now_s, "odom"), child_frame_id="base_link")
+        message.pose.pose = pose_message(by_wheels)
+        odometry.publish(message)
+        transforms.publish(
+            TFMessage(transforms=[transform_message("odom", "base_link", now_s, by_ekf)])
+        )
+        publish()
+        return [t for tf in list(heard) for t in tf.transforms if t.header.frame_id == "map"]
+
+    map_from_odom = ros.wait_for(corrections, "map->odom", every_s=0.1)[-1].transform
+    assert (pose_from_message(map_from_odom) @ by_ekf).distance_to(truth) < 0.15
+
+
 def test_inputs_that_do_not_fit_are_named_and_give_no_pose(ros, sim_model, sim_queries):
     statuses = ros.listen(Status, "wivi/status", LATCHED)
     poses = ros.listen(PoseStamped, "wivi/pose")
@@ -141,8 +166,8 @@ def test_real_scans_alone_give_areas_and_a_coarse_pose(ros, data, tmp_path):
 
         def answered():
             publisher.publish(scan_message(replace(scan, stamp_s=time.time())))
-            stamp = statuses[-1].last_fix.stamp if statuses else None
-            return stamp and stamp.sec + stamp.nanosec / 1e9 >= sent_s
+            fixed = statuses and statuses[-1].last_fix.number
+            return fixed and statuses[-1].hypotheses and stamp_of(statuses[-1]) >= sent_s
 
         ros.wait_for(answered, "a fix", every_s=0.03)
         return pose_from_message(statuses[-1].best_guess)

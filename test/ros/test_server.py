@@ -32,4 +32,10 @@ def test_three_robots_share_a_server_over_compressed_images(ros, sim_model):
     for name, drive in drives.items():
         assert median(map(drive.error_m, drive.more_poses(5))) < 0.1
         assert name == "bee" or "/bee/" not in "".join(drive.statuses[-1].problems)
+
+    drives["cog"].set(clock_offset_s=30.0)
+    drives["cog"].problem("/cog/camera_front/image_raw/compressed", "ahead of this node's clock")
+    drives["cog"].status(lambda status: not status.heading_known, "an answer without the images")
+    drives["ada"].more_poses()
+    for drive in drives.values():
         drive.assert_never_sure_and_wrong()

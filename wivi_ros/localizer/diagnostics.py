@@ -55,10 +55,11 @@ class Diagnostics:
         )
 
     def _entry(self, name: str, level: bytes, message: str, **values: float) -> DiagnosticStatus:
+        node = self._node.get_fully_qualified_name()
         return DiagnosticStatus(
             level=level,
-            name=f"{self._node.get_name()}: {name}",
+            name=f"{node}: {name}",
             message=message,
-            hardware_id=self._node.get_fully_qualified_name(),
+            hardware_id=node,
             values=[KeyValue(key=key, value=f"{value:.3f}") for key, value in values.items()],
         )

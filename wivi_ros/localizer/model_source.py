@@ -45,6 +45,7 @@ class ModelSource:
         os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
         localizer = load_model(folder, threads)
         threadpool_limits(threads)
+        localizer.model.floor()  # A damaged part must show now, and not halfway through a swap.
         return localizer
 
     def _accept(self, localizer: Localizer) -> None:
@@ -62,7 +63,8 @@ class ModelSource:
                 read.set_result(self._read(request.model or self._folder))
             except Exception as error:  # Whatever is wrong with it, the old model serves on.
                 read.set_exception(error)
-            executor.wake()
+            if executor:
+                executor.wake()
 
         threading.Thread(target=read_aside, name="load_model", daemon=True).start()
         try:

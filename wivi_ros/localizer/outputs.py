@@ -80,6 +80,9 @@ class Outputs:
 
     def publish_status(self, estimate: Estimate, disagrees_with_slam: bool) -> None:
         status, pose = self.status, estimate.pose
+        if self.differs(estimate):
+            change = f"The status is {estimate.status.value}. {estimate.reason}"
+            self._node.get_logger().info(change, throttle_duration_sec=1.0)
         status.header = header(estimate.stamp_s, self._frame)
         status.status, status.reason = _CODES[estimate.status], estimate.reason
         status.hypotheses = len(estimate.hypotheses)
