@@ -16,9 +16,9 @@ test: lint
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: setup
-	$(BIN)/ruff check
-	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	$(BIN)/python -m ruff check
+	$(BIN)/python -m ruff format --check
+	$(BIN)/python -m mypy
 
 setup: $(BUILT)
 

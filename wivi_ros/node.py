@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import rclpy
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import ParameterException
 from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
@@ -20,6 +21,7 @@ from wivi.errors import WiviError
 from wivi_ros.parameters import changed_settings, declare_settings, parameter, warn_of_ignored_files
 
 RCLError = rclpy_implementation.RCLError
+UnknownROSArgsError = rclpy_implementation.UnknownROSArgsError
 
 
 @dataclass(frozen=True)
@@ -165,7 +167,7 @@ def run(
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node()
         warn_of_ignored_files(node, sys.argv)
-    except (WiviError, RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+    except (WiviError, ParameterException, RCLError, UnknownROSArgsError) as error:
         sys.exit(f"Error: {error}")
 
     for package in ("wivi", "wivi_ros", "lrf_wivi_ros", "jvwl_ros"):
