@@ -1,15 +1,18 @@
 """One image from one camera."""
 
+import io
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
 from wivi.geometry.pose import IDENTITY, Pose
 
 JPEG_QUALITY = 95
+MAX_MEGAPIXELS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +49,14 @@ class Frame:
 
     def _decode(self, data: bytes, mode: int) -> np.ndarray:
         try:
-            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), mode)
-        except cv2.error:  # An empty buffer, or a header that claims an absurd size.
+            width, height = Image.open(io.BytesIO(data)).size  # Reads the header alone.
+            fits = width * height <= MAX_MEGAPIXELS * 1e6
+            pixels = cv2.imdecode(np.frombuffer(data, np.uint8), mode) if fits else None
+        except (OSError, ValueError, Image.DecompressionBombError, cv2.error):
             pixels = None
         if pixels is None:
             raise WiviError(
                 f"The image from camera '{self.camera}' ({len(data)} bytes) "
-                "is not a readable JPEG or PNG."
+                f"is not a readable JPEG or PNG of at most {MAX_MEGAPIXELS} megapixels."
             )
         return pixels

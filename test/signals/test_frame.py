@@ -1,0 +1,25 @@
+import cv2
+import numpy as np
+import pytest
+
+from wivi import Frame, WiviError
+
+RED = np.full((8, 16, 3), (200, 0, 0), np.uint8)
+
+
+def test_colours_survive_compression():
+    assert (
+        np.abs(Frame("front", Frame("front", RED).compressed()).rgb() - RED.astype(int)).max() < 4
+    )
+
+
+@pytest.mark.parametrize("data", [b"", b"text", Frame("front", RED).compressed()[:30]])
+def test_bytes_that_are_no_image_name_the_camera(data):
+    with pytest.raises(WiviError, match="'front'"):
+        Frame("front", data).grey()
+
+
+def test_a_small_file_of_a_huge_image_is_refused():
+    png = cv2.imencode(".png", np.zeros((7200, 7200), np.uint8))[1].tobytes()
+    with pytest.raises(WiviError, match="50 megapixels"):
+        Frame("front", png).rgb()
