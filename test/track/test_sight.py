@@ -27,12 +27,19 @@ def test_covariance_never_shrinks_below_the_noise_of_the_survey(robot):
 
 
 def test_look_alikes_resolve_as_the_robot_moves(robot):
-    robot.localizer.belief = 0.85
-    results = robot.drive(15)
+    robot.localizer.belief = 0.6
+    results = robot.drive(10, wifi=True)
     assert [len(result.estimate.hypotheses) for result in results[:3]] == [2, 2, 2]
     assert not any(result.ok for result in results[:3])
     assert results[-1].ok
     assert results[-1].error_m < 0.1
+
+
+@pytest.mark.parametrize("rows_before", [0, 10])
+def test_one_misleading_object_in_view_for_eight_metres_convinces_nobody(robot, rows_before):
+    robot.drive(rows_before)
+    robot.localizer.belief = 0.05
+    assert not any(result.ok and result.error_m > 0.1 for result in robot.drive(20))
 
 
 def test_perfect_twins_stay_ambiguous(robot):

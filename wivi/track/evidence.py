@@ -1,13 +1,13 @@
 """What signals with no heading say about positions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from wivi.geometry.pose import IDENTITY, Pose
-from wivi.locate.estimate import Estimate
+from wivi.locate.estimate import Estimate, Hypothesis
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
 
@@ -42,16 +42,23 @@ def of_wifi(localizer: Localizer, observation: Observation) -> list[Evidence]:
     return [Evidence(partial(localizer.wifi_log_likelihood, part), at) for part, at in parts]
 
 
-def objection(
-    localizer: Localizer, observation: Observation, pose: Pose, elsewhere: np.ndarray
-) -> float:
-    """By how much, in log-likelihood, any WiFi signal prefers one of (N, 2) positions to a pose.
+def objections(
+    localizer: Localizer,
+    observation: Observation,
+    rivals: Sequence[Hypothesis],
+    anywhere: bool = False,
+) -> np.ndarray:
+    """(rivals,) how far, in log-likelihood, some WiFi signal puts each below the best of them.
 
-    NaN, which is neither large nor small, if there is no such signal.
+    With `anywhere`, below the best surveyed place. NaN, neither large nor small, without WiFi.
     """
-    signals = of_wifi(localizer, observation)
-    heard = (signal.at(np.vstack([(pose @ signal.offset).xy, elsewhere])) for signal in signals)
-    return max((-float(values[0]) for values in heard if values is not None), default=np.nan)
+    others = localizer.points[:, :2] if anywhere else np.empty((0, 2))
+    worst = np.full(len(rivals), np.nan)
+    for signal in of_wifi(localizer, observation):
+        values = signal.at(np.vstack([*((h.pose @ signal.offset).xy for h in rivals), others]))
+        if values is not None:
+            worst = np.fmax(worst, -values[: len(rivals)])
+    return worst
 
 
 def of_estimate(fix: Estimate, observation: Observation) -> Evidence:

@@ -20,17 +20,19 @@ from wivi.track.novelty import Stride
 from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
-MAX_SUPPORT = 8.0
+MAX_SUPPORT = 11.0
 _MISSED = 0.01
 """The chance that a search leaves the true pose out; so no fix counts for more than 100 to 1."""
 _STRIDE_M = 0.5
-_DOUBTFUL = 0.5
-"""An ambiguous search counts for this much: its slight leanings persist from place to place."""
+_DOUBTFUL, _LEANING, _WIFI = 0.5, 0.06, 0.2
+"""What a stride makes of an ambiguous search: of its finding a pose at all, of its leaning to one
+pose, and of WiFi's. One moved object makes the images lean the wrong way for as long as it is in
+view, which may be ten metres; WiFi's errors change within two."""
 _REFUTED_S = 1.5
 """A track that no longer fits the images, while others do, loses all support in this time."""
 _ASTRAY_M = 1.5
 """A track this uncertain could be mistaken for its neighbours, and starts afresh."""
-_SURE = 0.98
+_LIKELY, _SURE = 0.9, 0.98
 _MAX_TRACKS = 12
 
 
@@ -41,7 +43,9 @@ class Track:
     """The sigma of a good fix on this track."""
     support: float = 0.0
     likelihood: float = _MISSED
-    """From the latest search, and not yet part of `support`."""
+    """From the latest search, which is not yet part of `support`."""
+    gain: float = 0.0
+    """What that search adds to `support` when the robot has moved a stride."""
 
     @property
     def weight(self) -> float:
@@ -57,7 +61,6 @@ class Mixture:
         """Whether the latest search preferred another pose to the leading track."""
         self._settings = settings
         self._stride = Stride(_STRIDE_M)
-        self._trust = 1.0
 
     @property
     def undisputed(self) -> bool:
@@ -81,13 +84,13 @@ class Mixture:
 
     def settle(self, reading: Reading) -> bool:
         """Adds the latest search to each track's support, if the robot has since moved on."""
-        share = self._trust * self._stride.advance(reading.pose)
+        share = self._stride.advance(reading.pose)
         if not share:
             return False
-        supports = [t.support + share * math.log(t.likelihood / _MISSED) for t in self.tracks]
+        supports = [track.support + share * track.gain for track in self.tracks]
         excess = max([*supports, MAX_SUPPORT]) - MAX_SUPPORT
         self.tracks = [
-            replace(track, support=max(support - excess, 0.0), likelihood=_MISSED)
+            replace(track, support=max(support - excess, 0.0), likelihood=_MISSED, gain=0.0)
             for track, support in zip(self.tracks, supports, strict=True)
         ]
         return True
@@ -106,33 +109,49 @@ class Mixture:
         expected = [t.kalman.expect(reading) for t in sorted(tracks, key=lambda t: -t.support)]
         return [pose for pose in expected if not any(agree(pose, fit) for fit in found)]
 
-    def weigh(self, fix: Estimate, reading: Reading, elapsed_s: float, deserted: bool) -> None:
+    def weigh(
+        self,
+        fix: Estimate,
+        objections: np.ndarray,
+        reading: Reading,
+        elapsed_s: float,
+        deserted: bool,
+    ) -> None:
         """Takes in a search that found a usable pose, `elapsed_s` after the images before.
 
-        `deserted` says that WiFi rules the leading track out, and the search prefers another too.
+        `objections` are WiFi's, one per pose. `deserted` says that WiFi rules the leading track
+        out, in favour of the pose that the search prefers too.
         """
         found = usable(fix)
+        likelihoods = np.maximum([hypothesis.probability for hypothesis in found], _MISSED)
+        gains = np.log(likelihoods / _MISSED)
+        if fix.status is not Status.OK:
+            gains = _DOUBTFUL * gains[0] + _LEANING * (gains - gains[0]) - _WIFI * objections
+        newcomers = [
+            Track(
+                Kalman.start(fit, reading, self._settings), sigma_m(fit.covariance), 0.0, *weights
+            )
+            for fit, *weights in zip(found, likelihoods, gains, strict=True)
+        ]
         # This needs no motion. If a track has stopped fitting, it is the view that has changed.
         refutation = MAX_SUPPORT * min(elapsed_s / _REFUTED_S, 1 / 3)
-        tracks = [_weighed(track, fix, reading, refutation) for track in self.tracks]
+        tracks = [_continued(track, newcomers, fix, refutation) for track in self.tracks]
         if deserted and tracks[0].kalman.reading is reading:  # It fits, but so would a twin.
             tracks[0] = replace(tracks[0], support=max(tracks[0].support - refutation, 0.0))
-        for hypothesis in found:
-            kalman = Kalman.start(hypothesis, reading, self._settings)
-            likelihood = max(hypothesis.probability, _MISSED)
-            tracks.append(Track(kalman, sigma_m(hypothesis.covariance), 0.0, likelihood))
         alive = [track for track in tracks if track.support > 0 or track.kalman.reading is reading]
-        self.tracks = _distinct(sorted(alive, key=lambda track: -track.weight), reading)
-
-        leader, probability = self.tracks[0], self.probabilities[0]
+        self.tracks = _distinct(sorted(alive + newcomers, key=lambda t: -t.weight), reading)
         self.challenged = not agree(self.expect(reading), found[0])
-        self._trust = 1.0 if fix.status is Status.OK else _DOUBTFUL
+        self.sure = self._is_sure(fix) and not (self.challenged and deserted)
+
+    def _is_sure(self, fix: Estimate) -> bool:
+        if self.challenged and fix.hypotheses[0].probability > _LIKELY:
+            return False
         if fix.status is Status.OK:
-            self.sure = not self.challenged and probability > 0.9
-        elif self.challenged and (deserted or found[0].probability > 0.9):
-            self.sure = False
-        else:  # Only history can make sure of what the localizer is not.
-            self.sure = probability > _SURE and leader.support > -math.log(_MISSED)
+            return not self.challenged and self.probabilities[0] > _LIKELY
+        # Only history can make sure of what the localizer is not.
+        leader, *rivals = (track.support for track in self.tracks)
+        lead = leader - max(rivals, default=0.0)
+        return self.probabilities[0] > _SURE and lead > math.log(_SURE / (1 - _SURE))
 
 
 def usable(fix: Estimate) -> list[Hypothesis]:
@@ -140,14 +159,17 @@ def usable(fix: Estimate) -> list[Hypothesis]:
     return [] if fix.status is Status.LOST else [h for h in fix.hypotheses if h.pose.has_heading]
 
 
-def _weighed(track: Track, fix: Estimate, reading: Reading, refutation: float) -> Track:
+def _continued(track: Track, newcomers: Sequence[Track], fix: Estimate, refutation: float) -> Track:
+    """The track, joined with the likeliest of a search's poses that agrees with it."""
+    reading = newcomers[0].kalman.reading
     expected = track.kalman.expect(reading)
     if sigma_m(expected.covariance) > max(_ASTRAY_M, 2 * track.precision_m):
         return replace(track, support=0.0)
-    same = next((fit for fit in usable(fix) if agree(expected, fit)), None)
-    if same is None:
-        return replace(track, support=track.support - refutation, likelihood=_MISSED)
-    return replace(_corrected(track, same, fix, reading), likelihood=max(same.probability, _MISSED))
+    for new in newcomers:
+        if agree(expected, new.kalman.state):
+            track = _corrected(track, new.kalman.state, fix, reading)
+            return replace(track, likelihood=new.likelihood, gain=new.gain)
+    return replace(track, support=track.support - refutation, likelihood=_MISSED, gain=0.0)
 
 
 def _corrected(track: Track, hypothesis: Hypothesis, fix: Estimate, reading: Reading) -> Track:

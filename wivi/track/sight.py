@@ -3,6 +3,8 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
@@ -14,7 +16,7 @@ from wivi.track.novelty import SpentWifi
 from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
-_UNLIKELY, _RULED_OUT = 3.0, 6.5
+_UNLIKELY, _RULED_OUT = 3.0, 6.0
 """Objections of WiFi. The true position seldom draws the first, and hardly ever the second."""
 _WIFI_PERIOD_S = 0.5
 _RIVALS = 2
@@ -68,8 +70,7 @@ class Sight:
         if found and not self._is_decoy(localizer, observation, fix, reading):
             if hint:
                 mixture.adopt(hint, reading)
-            deserted = self._is_deserted(localizer, unspent, fix, reading)
-            mixture.weigh(fix, reading, abs(reading.stamp_s - self._looked_s), deserted)
+            self._weigh(localizer, unspent, fix, reading)
         elif mixture.tracks:
             mixture.confirm(fix, reading)
         return self._conclude(localizer, observation, fix, reading)
@@ -121,8 +122,8 @@ class Sight:
 
     def _doubt(self, localizer: Localizer, observation: Observation, reading: Reading) -> float:
         """WiFi's objection to the leading track, in favour of anywhere else."""
-        pose = self.mixture.expect(reading).pose
-        return evidence.objection(localizer, observation, pose, localizer.points[:, :2])
+        expected = [self.mixture.expect(reading)]
+        return evidence.objections(localizer, observation, expected, anywhere=True)[0]
 
     def _is_decoy(
         self, localizer: Localizer, observation: Observation, fix: Estimate, reading: Reading
@@ -133,19 +134,19 @@ class Sight:
         expected, found = self.mixture.expect(reading), usable(fix)
         if any(agree(expected, fit) for fit in found):
             return False
-        here = expected.pose.xy[None]
-        return evidence.objection(localizer, observation, found[0].pose, here) > _UNLIKELY
+        return evidence.objections(localizer, observation, [found[0], expected])[0] > _UNLIKELY
 
-    def _is_deserted(
+    def _weigh(
         self, localizer: Localizer, observation: Observation, fix: Estimate, reading: Reading
-    ) -> bool:
-        if not self.mixture.tracks:
-            return False
-        expected, best = self.mixture.expect(reading), usable(fix)[0]
-        if agree(expected, best):
-            return False
-        there = best.pose.xy[None]
-        return evidence.objection(localizer, observation, expected.pose, there) > _RULED_OUT
+    ) -> None:
+        found = usable(fix)
+        leader = [self.mixture.expect(reading)] if self.mixture.tracks else []
+        against = np.zeros(len(found) + len(leader))
+        if len(found) > 1:
+            against = np.nan_to_num(evidence.objections(localizer, observation, found + leader))
+        deserted = bool(leader) and against[-1] - against[0] > _RULED_OUT
+        elapsed_s = abs(reading.stamp_s - self._looked_s)
+        self.mixture.weigh(fix, against[: len(found)], reading, elapsed_s, deserted)
 
     def _conclude(
         self, localizer: Localizer, observation: Observation, fix: Estimate, reading: Reading
