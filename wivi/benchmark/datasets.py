@@ -13,6 +13,7 @@ from wivi.recordings.inputs import open_recording
 from wivi.recordings.recording import Recording
 from wivi.signals.observation import Observation
 from wivi.sim import drives
+from wivi.sim.building import Building
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import OFFICE, Site
 from wivi.survey.database import SurveyDatabase
@@ -48,19 +49,21 @@ def find_datasets(folder: Path) -> list[Dataset]:
 def simulated_dataset(work: Path, rooms: int, max_queries: int | None) -> Dataset:
     """A survey with 2 cm of noise in its labels, and two tests on a later day."""
     name, queries = f"simulated-{rooms}", min(max_queries or _QUERIES, _QUERIES)
-    first, later = Simulator(Site(rooms)), Simulator(Site(rooms, day=1))
-    floor = first.building.floor
+    floor, later = Building(Site(rooms)).floor, Site(rooms, day=1)
 
     def survey() -> Iterator[Sample]:
         route, count = drives.survey_drive(floor, 1.5), OFFICE_SAMPLES * rooms / OFFICE
         period_s = route.duration_s / (round(count) - 0.5)
-        return with_label_noise(first.samples(route.every(period_s), period_s), 0.02, 0.2)
+        samples = Simulator(Site(rooms)).samples(route.every(period_s), period_s)
+        return with_label_noise(samples, 0.02, 0.2)
 
     def anywhere() -> Iterator[Sample]:
-        return later.samples(drives.anywhere(floor, queries), with_odometry=False)
+        return Simulator(later).samples(drives.anywhere(floor, queries), with_odometry=False)
 
     def drive() -> Iterator[Sample]:
-        return later.samples(drives.errands(floor, _QUERIES // 4, seed=1).every(1.0)[:queries])
+        return Simulator(later).samples(
+            drives.errands(floor, _QUERIES // 4, seed=1).every(1.0)[:queries]
+        )
 
     def recording(make: Callable[[], Iterator[Sample]]) -> Recording:
         return _Simulated(work / f"{name}-{make.__name__}.db", make, floor)

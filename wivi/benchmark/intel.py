@@ -24,7 +24,7 @@ def decoding(bench: Bench) -> Iterator[Row]:
         import csiread
     except ImportError:
         log.warning("There is no baseline for Intel decoding: `pip install csiread` gives one.")
-        yield SpeedRow(data, work, *median_s(lambda: read_capture(path)))
+        yield SpeedRow(data, work, median_s(lambda: read_capture(path))[0])
         return
 
     def by_csiread() -> None:

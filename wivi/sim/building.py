@@ -41,7 +41,8 @@ class Building:
 
     def twin(self, pose: Pose) -> Pose:
         """The pose in the last room that looks like one in the first, and the reverse."""
-        return Pose(*self.size_m.tolist(), math.pi) @ pose
+        width_m, depth_m = self.size_m.tolist()
+        return Pose(width_m, depth_m, math.pi) @ pose
 
     @cached_property
     def floor(self) -> FloorMap:

@@ -33,7 +33,7 @@ def navigate(
 ) -> Trajectory | None:
     """A drive that ends just short of the goal, as Nav2's do. `obstacle` is x, y and a radius."""
     if obstacle:
-        centres = floor.to_map(np.stack(np.indices(floor.cells.shape), axis=-1))
+        centres = floor.to_map(np.moveaxis(np.indices(floor.cells.shape), 0, -1))
         covered = np.linalg.norm(centres - obstacle[:2], axis=-1) <= obstacle[2]
         floor = replace(floor, cells=np.where(covered, np.int8(OCCUPIED), floor.cells))
     try:

@@ -7,8 +7,8 @@ import numpy as np
 from wivi.errors import WiviError
 from wivi.geometry.pose import Pose
 
-TINY, OFFICE, LARGE = 1, 6, 60
-"""Numbers of rooms: for tests, for the demo, and ten times that."""
+TINY, OFFICE = 1, 6
+"""Numbers of rooms: for tests, and for the demo."""
 
 MAX_ROOMS = 200
 

@@ -69,20 +69,30 @@ def command(
     from wivi.methods import find_method
     from wivi.train.settings import TrainSettings
 
+    log = logging.getLogger("wivi")
     names = [name for word in part or ("errors", "speed") for name in GROUPS.get(word, [word])]
     if unknown := [name for name in names if name not in PARTS]:
         raise WiviError(f"There is no part '{unknown[0]}'. There are {_CHOICES}.")
     if method:
         find_method(method)
 
+    parts = []
+    for name in dict.fromkeys(names):
+        try:
+            parts.append(resolve_name(PARTS[name]))
+        except ModuleNotFoundError as error:
+            log.warning("Leaving out '%s', which needs %s. `make setup` adds it.", name, error.name)
+
     rows = []
-    with TemporaryDirectory(prefix="wivi-") as work, threadpool_limits(1):
-        settings = TrainSettings(method)
-        bench = Bench(Path(work), folder, tuple(data or ()), settings, rooms, queries, duration)
-        for name in dict.fromkeys(names):
-            for row in resolve_name(PARTS[name])(bench):
-                logging.getLogger("wivi").info(row.markdown())
+    try:
+        with TemporaryDirectory(prefix="wivi-") as work, threadpool_limits(1):
+            settings = TrainSettings(method)
+            bench = Bench(Path(work), folder, tuple(data or ()), settings, rooms, queries, duration)
+            for row in (row for measure in parts for row in measure(bench)):
+                log.info(row.markdown())
                 rows.append(row)
+    finally:  # A late failure, or Ctrl-C, does not lose what was measured.
+        if rows:
+            print(json.dumps(as_dict(rows), indent=1) if as_json else as_markdown(rows))
     if not rows:
-        raise WiviError(f"The data lack the signals for {', '.join(names)}.")
-    print(json.dumps(as_dict(rows), indent=1) if as_json else as_markdown(rows))
+        raise WiviError(f"There was nothing for {', '.join(names)} to measure on these data.")

@@ -19,8 +19,8 @@ _DOT_PERIOD_S = 0.4
 def save_picture(path: Path, drive: Drive, simulator: Simulator, title: str) -> None:
     figure = Figure(figsize=(10.6, 5.0), layout="constrained")
     figure.suptitle(title)
-    left, right = figure.subfigures(1, 2, width_ratios=[1.3, 1])
-    top, bottom = right.subfigures(2, 1, height_ratios=[3, 1])
+    grid = figure.add_gridspec(2, 2, width_ratios=[1.3, 1], height_ratios=[3, 1])
+    left, top, bottom = map(figure.add_subfigure, (grid[:, 0], grid[0, 1], grid[1, 1]))
 
     building = simulator.building
     from_room = drive.truth.poses[:, :2] - building.room_centres[building.site.rooms // 4]
@@ -40,13 +40,12 @@ def _draw_map(axes: Axes, drive: Drive, building: Building, robot: Pose) -> None
     shown = np.unique(drive.times_s // _DOT_PERIOD_S, return_index=True)[1]
     axes.plot(*drive.estimates[shown].T[:2], "o", ms=2.2, color=_ESTIMATED, label="estimated")
     axes.plot(*robot.xy, "o", ms=9, color=_ROBOT, label="where the images were taken")
-    axes.annotate(
-        "", (robot @ Pose(0.8)).xy, robot.xy, arrowprops={"arrowstyle": "-|>", "color": _ROBOT}
-    )
+    ahead, arrow = robot @ Pose(0.8), {"arrowstyle": "-|>", "color": _ROBOT}
+    axes.annotate("", (ahead.x, ahead.y), (robot.x, robot.y), arrowprops=arrow)
     if building.site.rooms > 1:
         label = Pose(*building.room_centres[0]) @ Pose(0.0, -0.75)
         for place in (label, building.twin(label)):
-            axes.text(*place.xy, "look-alike room", ha="center", va="center", color="0.4", size=9)
+            axes.text(place.x, place.y, "look-alike room", ha="center", va="center", color="0.4")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
 
 

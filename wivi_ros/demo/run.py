@@ -4,6 +4,7 @@ import logging
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from wivi_localization.action import Survey
@@ -31,7 +32,7 @@ log = logging.getLogger("wivi.demo")
 
 _SPACING_M = 1.5
 _MARK = ".wivi-demo"
-_SURVEY_ROBOT = {"compressed": True, "camera_hz": 1.5, "odometry_hz": 10.0}
+_SURVEY_ROBOT: dict[str, Any] = {"compressed": True, "camera_hz": 1.5, "odometry_hz": 10.0}
 _SURVEYOR = {"spacing_m": _SPACING_M, "dwell_s": 0.5, "patience_s": 3600, "use_sim_time": True}
 
 
