@@ -21,7 +21,6 @@ from wivi.errors import WiviError
 from wivi_ros.parameters import changed_settings, declare_settings, parameter, warn_of_ignored_files
 
 RCLError = rclpy_implementation.RCLError
-UnknownROSArgsError = rclpy_implementation.UnknownROSArgsError
 
 
 @dataclass(frozen=True)
@@ -167,7 +166,9 @@ def run(
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node()
         warn_of_ignored_files(node, sys.argv)
-    except (WiviError, ParameterException, RCLError, UnknownROSArgsError) as error:
+    except rclpy_implementation.UnknownROSArgsError as error:
+        sys.exit(f"Error: ROS does not know the arguments {error}. Set one with -p name:=value.")
+    except (WiviError, ParameterException, RCLError) as error:
         sys.exit(f"Error: {error}")
 
     for package in ("wivi", "wivi_ros", "lrf_wivi_ros", "jvwl_ros"):
