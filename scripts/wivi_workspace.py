@@ -2,7 +2,6 @@
 
 import os
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -21,7 +20,7 @@ def enter() -> None:
     for layout in ("lib/python3*/site-packages", "local/lib/python3*/dist-packages"):
         sys.path.extend(str(folder) for prefix in prefixes for folder in prefix.glob(layout))
 
-    on_wheels = find_spec("ros_wheels_bootstrapper") is not None
+    on_wheels = Path(__file__).with_name("ros_wheels_bootstrapper.pth").exists()
     prepend("AMENT_PREFIX_PATH", [*prefixes, Path(sys.prefix)] if on_wheels else prefixes)
     # The loader reads its path once, so Python must start again. The wheels are about to do that.
     changed = prepend("LD_LIBRARY_PATH", [prefix / "lib" for prefix in prefixes])
