@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from dataclasses import fields
@@ -115,3 +116,22 @@ def test_ros2_launch_starts_the_localizers(
 )
 def test_ros2_launch_takes_the_drivers_files_with_the_hardware_off(ros, arguments):
     assert ros.run(["ros2", "launch", PACKAGE, *arguments.split()]).wait(90) == 0
+
+
+@needs_launch
+@pytest.mark.parametrize(("name", "nodes"), [("survey", 2), ("demo", 3)])
+def test_ros2_launch_starts_the_surveyor(ros, sim_model, tmp_path, name, nodes):
+    statuses = ros.listen(Status, "wivi/status", LATCHED)
+    arguments = [f"model:={sim_model}", f"database:={tmp_path}/site.db", "start:=none", "rooms:=1"]
+    domain = f"domain:={os.environ['ROS_DOMAIN_ID']}"
+    launch = ros.run(["ros2", "launch", PACKAGE, f"{name}.launch.xml", *arguments, domain])
+
+    ros.wait_for(lambda: statuses and len(ros.node.get_node_names()) > nodes, "every node")
+    assert launch.interrupt() == 0
+    assert launch.output.count("finished cleanly") == nodes
+
+
+@needs_launch
+def test_ros2_launch_starts_the_recorder(ros, tmp_path):
+    launch = ros.run(["ros2", "launch", PACKAGE, "record.launch.xml", f"bag:={tmp_path}/bag"])
+    ros.wait_for(lambda: "[ros2-1]: process started" in launch.output, "the recorder")
