@@ -92,11 +92,12 @@ def test_a_refresh_visits_only_stale_areas_and_retires_only_what_it_replaces(rob
     robot.watch.health.start_afresh()
     for index, place in [*enumerate(mission.itinerary.stops)] * 5:
         robot.watch.health.record(Pose(*place), 0.02 if index else None)
-    refresh = robot.mission(Mode.REFRESH)
+    refresh, start = robot.mission(Mode.REFRESH), robot.body.pose
     assert "Retired" in robot.finish(refresh.drive())
     stops, retired = np.array(refresh.itinerary.stops), positions(database, State.RETIRED)
     assert len(stops) <= len(mission.itinerary.stops) / 2
     assert np.linalg.norm(retired[:, None] - stops, axis=2).min(axis=1).max() < 1.2
+    assert robot.body.pose.distance_to(start) < 0.15
     assert only_image in [label.id for label in database.labels(State.ACTIVE)]
     assert len(database.labels()) == count + refresh.progress().samples
     assert not any(area.stale for area in robot.watch.health.areas())

@@ -74,13 +74,14 @@ class Driver:
         east_m, north_m = stop - self.pose().xy
         for turn in range(self.headings):
             yaw_rad = wrap_angle(math.atan2(north_m, east_m) + math.tau * turn / self.headings)
-            if (yield from self._drive(Pose(*stop.tolist(), yaw_rad))) is Leg.FAILED:
+            if (yield from self.drive(Pose(*stop.tolist(), yaw_rad))) is Leg.FAILED:
                 return Leg.ARRIVED if turn else Leg.FAILED
             if reason := (yield from self._sample()):
                 return reason
         return Leg.ARRIVED
 
-    def _drive(self, goal: Pose) -> Steps[Leg]:
+    def drive(self, goal: Pose) -> Steps[Leg]:
+        """Samples on the way."""
         yield from self.require(self.navigator.hindrance)
         self.navigator.go(goal)
         place, moved_s = self.pose(), self.now_s()

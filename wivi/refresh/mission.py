@@ -69,7 +69,9 @@ class Mission:
         self.mode, self._robot, self._settings = mode, robot, settings
         self._name, self._watch = mode.name.lower(), robot.watch
         self._database = robot.watch.database
-        thinning = Thinning(settings.step_m, settings.step_m, repeats=int(mode is Mode.PASSIVE))
+        # A refresh passes each place only once, and part of it is held out to test the new model.
+        step_m = settings.step_m / 2 if mode is Mode.REFRESH else settings.step_m
+        thinning = Thinning(step_m, step_m, repeats=int(mode is Mode.PASSIVE))
         self.collector = Collector(self._name, robot.senses, robot.watch, thinning)
         self.itinerary: Itinerary | None = None
         self._empty: list[int] = []
@@ -117,7 +119,8 @@ class Mission:
     def _drive(self, restart: bool) -> Steps[str]:
         plan, floor = self._settings.plan, self._watch.floor
         assert floor is not None
-        space = FreeSpace(floor, plan.radius_m, self._pose().xy, self._settings.keep_out)
+        start = self._pose()
+        space = FreeSpace(floor, plan.radius_m, start.xy, self._settings.keep_out)
         resumed = None if restart else Itinerary.load(self._name, self._database)
         itinerary = resumed or self._plan(space)
         if not itinerary.stops:
@@ -131,6 +134,8 @@ class Mission:
         if not itinerary.is_second_round:
             itinerary.todo, itinerary.is_second_round = itinerary.outcome(self._database)[1], True
             yield from self._follow(itinerary, space)
+        if self.mode is Mode.REFRESH:  # Else it would wait out the training where it is lost.
+            yield from self._driver.drive(start)
         return self._conclude(itinerary, floor)
 
     def _plan(self, space: FreeSpace) -> Itinerary:

@@ -49,7 +49,9 @@ class SurveyorSettings(SignalSettings):
     headings: int = parameter(
         MissionSettings.headings, "Directions to face at each stop: 4 suits one camera.", 1, 12
     )
-    step_m: float = parameter(MissionSettings.step_m, "Between samples on the way.", 0.05, 100)
+    step_m: float = parameter(
+        MissionSettings.step_m, "Between samples on the way; a refresh halves it.", 0.05, 100
+    )
     patience_s: float = parameter(
         MissionSettings.patience_s, "The longest wait for Nav2, SLAM or a signal.", 1, 86_400
     )
