@@ -112,15 +112,20 @@ def test_a_kidnapping_is_noticed_at_once_and_recovered_from(robot, step_m):
 
 
 @pytest.mark.parametrize("rows_before", [10, 11, 12])
-@pytest.mark.parametrize("wifi", [False, True])
-def test_a_kidnapping_to_the_look_alike_side_is_put_right_in_five_rows(robot, rows_before, wifi):
-    robot.drive(rows_before, wifi=wifi)
+def test_a_kidnapping_to_the_look_alike_side_is_put_right_in_five_rows(robot, rows_before):
+    robot.drive(rows_before, wifi=True)
     robot.pose = twin(robot.pose)
-    results = robot.drive(8, wifi=wifi)
-    assert all(result.error_m < 0.1 for result in results[4:])
-    assert all(result.ok for result in results[5:])
-    fooled = sum(result.ok and result.error_m > 0.1 for result in results)
-    assert fooled <= (0 if wifi else 2)
+    results = robot.drive(8, wifi=True)
+    assert not any(result.ok and result.error_m > 0.1 for result in results)
+    assert all(result.ok for result in results[4:])
+
+
+def test_images_alone_notice_such_a_kidnapping_at_the_next_search_and_recover(robot):
+    robot.drive(10)
+    robot.pose = twin(robot.pose)
+    results = robot.drive(20)
+    assert not any(result.ok and result.error_m > 0.1 for result in results[2:])
+    assert all(result.ok for result in results[16:])
 
 
 def test_wifi_and_a_leaning_search_together_unseat_the_track(robot):
@@ -149,10 +154,18 @@ def test_images_that_fit_nowhere_turn_the_status_lost_even_at_rest(robot):
     assert robot.drive(1)[0].ok
 
 
-def test_wifi_vouches_for_the_track_while_the_images_briefly_fit_nowhere(robot):
+def test_odometry_carries_on_through_a_changed_room_while_wifi_agrees(robot):
     robot.drive(10, wifi=True)
     robot.localizer.recognises = False
-    assert [result.ok for result in robot.drive(5, wifi=True)] == [True] * 3 + [False] * 2
+    results = robot.drive(6, wifi=True) + robot.drive(30, 0, wifi=True)
+    assert all(result.ok and result.inside_99 for result in results)
+    assert robot.drive(20, wifi=True)[-1].estimate.status is Status.LOST
+
+
+def test_wifi_is_not_trusted_with_a_new_place_that_the_images_do_not_know(robot):
+    robot.drive(10, wifi=True)
+    robot.pose, robot.localizer.recognises = on_ring(3.0), False
+    assert not any(result.ok for result in robot.drive(20, wifi=True))
 
 
 @pytest.mark.parametrize("image", [None, BLACK])

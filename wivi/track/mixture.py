@@ -28,11 +28,15 @@ _DOUBTFUL, _LEANING, _WIFI = 0.5, 0.06, 0.2
 """What a stride makes of an ambiguous search: of its finding a pose at all, of its leaning to one
 pose, and of WiFi's. One moved object makes the images lean the wrong way for as long as it is in
 view, which may be ten metres; WiFi's errors change within two."""
+_CLEAR_LEANING = 0.2
+"""The same for a sure search that goes against history. Such an object is likelier than a
+kidnapping to the exact twin of the robot's pose."""
 _REFUTED_S = 1.5
 """A track that no longer fits the images, while others do, loses all support in this time."""
 _ASTRAY_M = 1.5
 """A track this uncertain could be mistaken for its neighbours, and starts afresh."""
 _LIKELY, _SURE = 0.9, 0.98
+_SURE_LEAD = math.log(_SURE / (1 - _SURE))
 _MAX_TRACKS = 12
 
 
@@ -125,8 +129,9 @@ class Mixture:
         found = usable(fix)
         likelihoods = np.maximum([hypothesis.probability for hypothesis in found], _MISSED)
         gains = np.log(likelihoods / _MISSED)
-        if fix.status is not Status.OK:
-            gains = _DOUBTFUL * gains[0] + _LEANING * (gains - gains[0]) - _WIFI * objections
+        if fix.status is not Status.OK or self._outvotes_history(found, reading):
+            leaning = _CLEAR_LEANING if fix.status is Status.OK else _LEANING
+            gains = _DOUBTFUL * gains[0] + leaning * (gains - gains[0]) - _WIFI * objections
         newcomers = [
             Track(
                 Kalman.start(fit, reading, self._settings), sigma_m(fit.covariance), 0.0, *weights
@@ -143,6 +148,14 @@ class Mixture:
         self.challenged = not agree(self.expect(reading), found[0])
         self.sure = self._is_sure(fix) and not (self.challenged and deserted)
 
+    def _outvotes_history(self, found: Sequence[Hypothesis], reading: Reading) -> bool:
+        """Whether a search ranks an established track behind another pose, though it still fits."""
+        best = max(self.tracks, key=lambda track: track.support, default=None)
+        if best is None or best.support < _SURE_LEAD:
+            return False
+        expected = best.kalman.expect(reading)
+        return not agree(expected, found[0]) and any(agree(expected, fit) for fit in found[1:])
+
     def _is_sure(self, fix: Estimate) -> bool:
         if self.challenged and fix.hypotheses[0].probability > _LIKELY:
             return False
@@ -151,7 +164,7 @@ class Mixture:
         # Only history can make sure of what the localizer is not.
         leader, *rivals = (track.support for track in self.tracks)
         lead = leader - max(rivals, default=0.0)
-        return self.probabilities[0] > _SURE and lead > math.log(_SURE / (1 - _SURE))
+        return self.probabilities[0] > _SURE and lead > _SURE_LEAD
 
 
 def usable(fix: Estimate) -> list[Hypothesis]:

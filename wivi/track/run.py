@@ -16,7 +16,7 @@ from wivi.track.hearing import Hearing
 from wivi.track.novelty import FrozenCameras
 from wivi.track.odometry import Odometry, Reading
 from wivi.track.settings import TrackSettings
-from wivi.track.sight import Sight
+from wivi.track.sight import Sight, is_blank
 
 _BLIND_S = 0.7
 """After this long without a fix from the images, WiFi starts to keep track beside odometry."""
@@ -87,7 +87,11 @@ class Run:
             )
             self._hearing = Hearing(self.odometry, self._settings, seeds, reading)
         self._hearing.listen(localizer, observation, fix, reading)
-        return self._hearing.belief
+        heard = self._hearing.belief
+        if heard and observation.frames and fix.status is Status.LOST and not is_blank(observation):
+            # Where the building has changed this much, its WiFi may have changed too.
+            return replace(heard, verdict=fix)
+        return heard
 
     def _hint(self, reading: Reading) -> Hypothesis | None:
         """The pose that WiFi is sure of, when it is all that there is to go by."""

@@ -16,14 +16,14 @@ from wivi.track.novelty import SpentWifi
 from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
-_UNLIKELY, _RULED_OUT = 3.0, 6.0
+_UNLIKELY, _RULED_OUT = 4.0, 6.0
 """Objections of WiFi. The true position seldom draws the first, and hardly ever the second."""
 _WIFI_PERIOD_S = 0.5
 _RIVALS = 2
 _OBSTRUCTED_S = 4.0
 """How long WiFi may defend a track that the images no longer fit."""
-_PATIENCE_S, _VOUCHED_PATIENCE_S = 0.5, 2.5
-"""How long images may fit nowhere before the status turns lost; longer while WiFi agrees."""
+_PATIENCE_S = 0.5
+"""How long images may fit nowhere, with no word from WiFi, before the status turns lost."""
 _BLANK_GREY_LEVELS = 6.0
 
 
@@ -32,13 +32,14 @@ class Sight:
         self.mixture = Mixture(settings)
         self._misfit = False
         """Whether the last images that showed anything failed to fit the leading track."""
-        self._patience_s = _PATIENCE_S
+        self._unease = 0.0
+        """WiFi's running objection to the leading track, since the images stopped fitting it."""
         self.fitted_s = -math.inf
         """When the images last fitted any track."""
         self._settings = settings
         self._confirmed_s = self._searched_s = self._listened_s = self._looked_s = -math.inf
         self._localizer: Localizer | None = None
-        self._spent = SpentWifi()
+        self._spent, self._checked = SpentWifi(), SpentWifi()
         self._unsettled = Observation()
         """That of the latest search, whose WiFi is spent once the robot moves on."""
         self._search = Estimate(Status.LOST)
@@ -62,6 +63,7 @@ class Sight:
 
         if mixture.settle(reading):
             self._spent.spend(self._unsettled)
+        self._checked.spend(observation)
         unspent = self._spent.remove_from(observation)
         self._search = fix = localizer.locate(unspent)
         found = usable(fix)
@@ -82,7 +84,9 @@ class Sight:
             status, reason = Status.AMBIGUOUS, "The pose is not certain yet. Driving on will tell."
             if self.mixture.challenged:
                 reason = "The images now suggest another place. Was the robot moved?"
-        elif self._misfit and stamp_s - self._confirmed_s > self._patience_s:
+        elif (
+            self._misfit and self._unease > _UNLIKELY and stamp_s - self._confirmed_s > _PATIENCE_S
+        ):
             status, reason = Status.LOST, "The images no longer fit the tracked pose."
         elif stamp_s > self._confirmed_s:
             status, reason = Status.OK, "Following odometry from the last fix by images."
@@ -118,7 +122,9 @@ class Sight:
         if abs(observation.stamp_s - self._listened_s) < _WIFI_PERIOD_S:
             return False
         self._listened_s = observation.stamp_s
-        return self._doubt(localizer, self._spent.remove_from(observation), reading) > _UNLIKELY
+        news = self._checked.remove_from(observation)
+        self._checked.spend(news)
+        return self._doubt(localizer, news, reading) > _UNLIKELY
 
     def _doubt(self, localizer: Localizer, observation: Observation, reading: Reading) -> float:
         """WiFi's objection to the leading track, in favour of anywhere else."""
@@ -158,8 +164,12 @@ class Sight:
         if tracks and tracks[0].kalman.reading is reading:
             self._confirmed_s, self._misfit = max(self._confirmed_s, reading.stamp_s), False
         elif tracks and not is_blank(observation):
-            vouched = not usable(fix) and self._doubt(localizer, observation, reading) < _UNLIKELY
-            self._misfit, self._patience_s = True, _VOUCHED_PATIENCE_S if vouched else _PATIENCE_S
+            doubt = math.nan if usable(fix) else self._doubt(localizer, observation, reading)
+            doubt = _RULED_OUT if math.isnan(doubt) else doubt
+            self._unease += (doubt - self._unease) * (
+                0.25 if self._misfit and not usable(fix) else 1
+            )
+            self._misfit = True
         # Only a search ranks the places.
         search = self._search
         return replace(fix, point_probabilities=search.point_probabilities, areas=search.areas)

@@ -33,6 +33,7 @@ def command(
     if tum:
         print(tum_trajectory((estimate.stamp_s, estimate.pose) for estimate in estimates), end="")
         return
-    print(CSV_HEADER)
-    for estimate in estimates:
+    for index, estimate in enumerate(estimates):
+        if index == 0:  # Only now, so that an input that is refused prints nothing.
+            print(CSV_HEADER)
         print(csv_row(estimate), flush=True)
