@@ -12,10 +12,10 @@ TWINS = Twins(
 
 
 def test_a_likeness_carries_over_to_poses_nearby():
-    found = list(TWINS.of(np.array([0.5, 1.0, 0.2, 0, 0])))
+    found = list(TWINS.of(np.array([0.5, 1.0, 0.2, 0, 0]), 40))
     expected = [[9.5, -1.0, 0.2 + np.pi, 0, 0], [4.1, 1.0, 0.2, 0, 0]]
     np.testing.assert_allclose(found, expected)
 
 
 def test_a_distant_place_has_no_twins():
-    assert not list(TWINS.of(np.array([20.0, 0, 0, 0, 0])))
+    assert not list(TWINS.of(np.array([20.0, 0, 0, 0, 0]), 40))

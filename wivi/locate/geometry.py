@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from wivi.landmarks.atlas import Atlas
 from wivi.landmarks.strip import unwarp
 from wivi.locate.estimate import Estimate, Hypothesis
-from wivi.locate.search import find_fits, likely_views, verified, views_near
+from wivi.locate.search import RIVAL_MERIT, find_fits, likely_views, verified, views_near
 from wivi.locate.sight import Sight
 from wivi.locate.twins import Twins
 from wivi.locate.verdict import Calibration, Verdict, WifiLikelihood
@@ -58,7 +58,8 @@ class Geometry:
         for batch in BATCHES:
             fits = find_fits(sight, self._atlas, [views[batch] for views in ranked], fits)
             if fits:
-                fits = verified(sight, self._atlas, self._twins.of(fits[0].stance), fits)
+                twins = self._twins.of(fits[0].stance, RIVAL_MERIT * fits[0].merit)
+                fits = verified(sight, self._atlas, twins, fits)
                 if self._verdict.settled(sight, fits, wifi):
                     break
         return self._decide(sight, fits, wifi)

@@ -13,7 +13,7 @@ PAIRS = 2048
 MOST_SCORED = 256
 MIN_SLOPE = 0.1
 TOLERANCE_RAD = 0.03
-MIN_VOTES = 6
+MIN_VOTES, RIVAL_VOTES = 6, 0.25
 DISTINCT_M, DISTINCT_RAD = 0.3, 0.2
 
 _DRAWS = np.random.default_rng(0).random((2, PAIRS))  # Fixed, so that an answer can be repeated.
@@ -25,7 +25,7 @@ def propose(sight: Sight, atlas: Atlas, views: Sequence[np.ndarray], most: int) 
     position, turn = _solve_pairs(matches)
     agrees = _agreement(matches, position, turn)
     votes = agrees.sum(axis=1)
-    enough = max(MIN_VOTES, 0.15 * votes.max(initial=0))
+    enough = max(MIN_VOTES, RIVAL_VOTES * votes.max(initial=0))
     stances: list[np.ndarray] = []
     while len(stances) < most and votes.max(initial=0) >= enough:
         best = votes.argmax()

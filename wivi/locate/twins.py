@@ -18,12 +18,12 @@ class Twins:
     turn: np.ndarray
     shift: np.ndarray
     likeness: np.ndarray
-    """How many corners of the spot matched at its twin."""
+    """The merit with which the images of the spot fitted its twin."""
 
-    def of(self, stance: np.ndarray) -> Iterator[np.ndarray]:
-        """Distinct stances that may look like this one, the most alike first."""
+    def of(self, stance: np.ndarray, enough: float) -> Iterator[np.ndarray]:
+        """Distinct stances whose likeness to this one is `enough`, the most alike first."""
         here = complex(*stance[:2])
-        near = np.flatnonzero(np.abs(self.xy - here) < REACH_M)
+        near = np.flatnonzero((np.abs(self.xy - here) < REACH_M) & (self.likeness >= enough))
         for _ in range(MOST_TWINS):
             if not len(near):
                 return

@@ -58,8 +58,9 @@ def verify(sight: Sight, atlas: Atlas, stance: np.ndarray, enough: float) -> Fit
     inliers = matches[np.unique(matches.corner, return_index=True)[1]]
     if len(inliers) < enough:
         return None
-    # A corner that matches in several views is still one measurement.
-    covariance = len(matches) / len(inliers) * np.linalg.inv(information)[:3, :3]
+    # A corner that matches in several views is still one measurement, and the errors in the
+    # landmarks' ranges show more from further away.
+    covariance = handicap * len(matches) / len(inliers) * np.linalg.inv(information)[:3, :3]
     pose = _pose_of_base(stance, sight.heights_m.mean(), atlas.floor_z[views[0, 0]])
     return Fit(stance, pose, covariance, views, inliers, len(inliers) * handicap)
 

@@ -58,7 +58,7 @@ def find_twins(
             if fit.support >= enough and not same_place(fit.stance, stance):
                 here, there = complex(*stance[:2]), complex(*fit.stance[:2])
                 turn = np.exp(1j * (fit.stance[2] - stance[2]))
-                found.append((here, turn, there - turn * here, fit.support))
-                found.append((there, 1 / turn, here - there / turn, fit.support))
+                found.append((here, turn, there - turn * here, fit.merit))
+                found.append((there, 1 / turn, here - there / turn, fit.merit))
     xy, turn, shift, likeness = np.array(found, complex).reshape(-1, 4).T
     return Twins(xy, turn, shift, likeness.real)
