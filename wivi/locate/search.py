@@ -20,7 +20,7 @@ DOUBT_WEIGHT, MAX_DOUBT = 0.2, 6.0
 
 
 def likely_views(atlas: Atlas, similarity: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Views, the most like an image first, by (survey images,) similarities and (views,) probabilities.
+    """Views, best first, by (survey images,) similarities and (views,) probabilities.
 
     No more than two come from one spot. Otherwise a well-surveyed place would crowd out its twin,
     and a rival that is never examined is a wrong pose given with confidence.

@@ -117,6 +117,6 @@ def _csi(fields: dict[str, Any], data: bytes, offset: Pose) -> Csi:
         sender=fields["link"][0],
         receiver=fields["link"][1],
         spacing_hz=fields["spacing_hz"],
-        frequency_mhz=fields.get("frequency_mhz", 0.0),
+        frequency_mhz=fields["frequency_mhz"],
         offset=offset,
     )
