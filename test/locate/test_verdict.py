@@ -72,10 +72,16 @@ def test_evidence_for_both_is_ambiguous_and_never_averaged(decide):
 
 
 def test_wifi_settles_what_the_images_cannot(decide):
-    answer = decide(POSTERS[:1], wifi=lambda xy: 2.0 * xy[:, 0])
+    answer = decide(POSTERS[:1], wifi=lambda xy: 2.0 * (xy[:, 0] - 12.2))
     assert answer.status is Status.OK
     assert answer.pose.distance_to(TO_TWIN @ HERE) < 0.03
 
 
 def test_wifi_against_the_images_is_not_ok(decide):
-    assert decide(POSTERS, wifi=lambda xy: 50.0 * xy[:, 0]).status is Status.AMBIGUOUS
+    assert decide(POSTERS, wifi=lambda xy: 50.0 * (xy[:, 0] - 12.2)).status is Status.AMBIGUOUS
+
+
+def test_a_place_that_wifi_rules_out_is_not_ok(decide):
+    answer = decide(POSTERS, wifi=lambda xy: np.full(len(xy), -30.0))
+    assert answer.status is Status.AMBIGUOUS
+    assert "WiFi" in answer.reason

@@ -64,6 +64,8 @@ class Verdict:
         if best.probability < SURE:
             apart_m = best.pose.distance_to(others[0].pose)
             status, reason = Status.AMBIGUOUS, f"A place {apart_m:.1f} m away looks the same."
+        elif _objection(wifi, [rivals[order[0]]]) > MOST_FROM_WIFI:
+            status, reason = Status.AMBIGUOUS, f"{matched}, but WiFi says that this is elsewhere."
         elif self._strength(sight, rivals[order[0]]) < SURE_STRENGTH:
             status, reason = Status.AMBIGUOUS, f"Only {matched}, so the true place may be another."
         elif sigma_m > MAX_SIGMA_M or _extent_m(rivals[order[0]]) < MIN_EXTENT_M:
@@ -74,8 +76,7 @@ class Verdict:
 
     def settled(self, sight: Sight, fits: Sequence[Fit], wifi: WifiLikelihood) -> bool:
         """Whether the search may stop: the fits are about as good as usual, and WiFi allows one."""
-        heard = wifi(np.array([fit.pose.xy for fit in fits]))
-        allowed = heard is None or -WIFI_WEIGHT * heard.max() < MOST_FROM_WIFI / 2
+        allowed = _objection(wifi, fits) < MOST_FROM_WIFI / 2
         return allowed and self._strength(sight, fits[0]) >= USUAL_ENOUGH
 
     def _strength(self, sight: Sight, fit: Fit) -> float:
@@ -109,6 +110,12 @@ class Verdict:
         drift = np.diag(self.atlas.drift_variance[fit.views[0, 0]])
         covariance = fit.covariance * np.outer(scale, scale) + drift
         return Hypothesis(fit.pose, covariance, float(probability))
+
+
+def _objection(wifi: WifiLikelihood, fits: Sequence[Fit]) -> float:
+    """WiFi's log odds against all of the fits, in favour of anywhere else."""
+    heard = wifi(np.array([fit.pose.xy for fit in fits]))
+    return 0.0 if heard is None else -WIFI_WEIGHT * heard.max()
 
 
 def _extent_m(fit: Fit) -> float:
