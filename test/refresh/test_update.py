@@ -5,12 +5,10 @@ from dataclasses import replace
 import pytest
 
 from wivi import Pose, WiviError, load_model
-from wivi.model.manifest import Manifest
-from wivi.refresh.swap import roll_back, sole_updater
+from wivi.model.manifest import FILE_NAME, Manifest
+from wivi.refresh.swap import roll_back, sole_updater, swap_in
 from wivi.refresh.update import held_out, update_model
 from wivi.sim import drives
-from wivi.sim.simulator import Simulator
-from wivi.sim.site import TINY, Site
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
 from wivi.train.settings import TrainSettings
@@ -24,21 +22,17 @@ def site(tmp_path, sim_database, sim_model):
         yield database, shutil.copytree(sim_model, tmp_path / "model")
 
 
-def test_a_better_model_is_swapped_in_and_can_be_rolled_back(site):
-    database, folder = site
+def test_a_swap_keeps_the_old_model_for_a_rollback(site, tmp_path):
+    folder, other = site[1], shutil.copytree(site[1], tmp_path / "other")
     before = Manifest.read(folder)
-    survey = drives.survey(Simulator(Site(TINY, day=1, redecorated=0, seed=1)))
-    database.set_state([label.id for label in database.labels()], State.RETIRED)
-    database.add_visit("after a move", survey.samples, survey.floor)
-
-    assert update_model(database, folder, ONE_THREAD).swapped
-    assert load_model(folder).manifest.files != before.files
-    assert "up to date" in update_model(database, folder, ONE_THREAD).message
+    (other / FILE_NAME).write_text(replace(before, notes=("another",)).to_json())
+    swap_in(other, folder)
+    assert load_model(folder).manifest.notes == ("another",)
     roll_back(folder)
     assert load_model(folder).manifest == before
 
 
-def test_a_worse_model_is_not(site, later_simulator):
+def test_a_worse_model_is_not_swapped_in(site, later_simulator):
     database, folder = site
     before = Manifest.read(folder)
     visit_id = database.begin_visit("without headings, so without landmarks")

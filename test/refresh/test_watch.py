@@ -80,6 +80,15 @@ def test_a_jump_and_its_reversal_need_no_localizer(watch):
     assert aside_s(watch) == [*range(21, 30), *range(33, 90)]
 
 
+def test_a_late_fix_from_before_a_jump_does_not_vouch_for_slam(watch):
+    drive(watch, range(30), has_fixes=False)
+    drive(watch, range(30, 40), slam_error_m=3, has_fixes=False)
+    watch.see_fix(Hypothesis(Pose(7, 0.5), np.eye(3) * 1e-3), Pose(7, 0.5), 28, 39)
+    drive(watch, range(40, 60), slam_error_m=3, has_fixes=False)
+    drive(watch, range(60, 70), slam_error_m=1, has_fixes=False)  # Back, but for some drift.
+    assert aside_s(watch) == [*range(21, 30), *range(33, 60)]
+
+
 def test_a_model_known_to_fail_in_an_area_cannot_block_its_refresh(watch):
     def lap(start_s):
         for second in range(30):

@@ -1,5 +1,7 @@
 """What is written, and what is not, when the robot or its SLAM has trouble."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
@@ -19,46 +21,53 @@ class Witness:
     """Notes the robot's true poses and, when told to, publishes them as a localizer's fixes."""
 
     def __init__(self, ros):
+        self._ros = ros
         self.truth, self.verdict, self.publishes_tf = [], None, False
+        self.now_s, self._numbers = 0.0, count(1)
         self._statuses = ros.publisher(Status, "wivi/status", LATCHED)
-        ros.node.create_subscription(PoseStamped, "ground_truth", self._hear, 1000)
-
-    @property
-    def now_s(self):
-        return self.truth[-1][0]
+        ros.node.create_subscription(PoseStamped, "ground_truth", self._note, 5000)
+        # Like a localizer, it drops what it is too slow for.
+        ros.node.create_subscription(PoseStamped, "ground_truth", self._locate, 1)
 
     def errors_m(self, labels):
+        self._ros.wait_for(lambda: self.truth[-1][0] > labels[-1].stamp_s, "the true poses")
         times_s, *xy = np.transpose(self.truth)
         true = np.transpose([np.interp([one.stamp_s for one in labels], times_s, m) for m in xy])
         return np.linalg.norm(true - [label.pose.xy for label in labels], axis=1)
 
-    def _hear(self, message):
-        pose = pose_from_message(message)
-        self.truth.append((stamp_of(message), pose.x, pose.y))
-        if len(self.truth) % 5 == 0:
-            fix = Fix(number=len(self.truth), stamp=message.header.stamp)
-            if self.verdict is not None:
-                fix.status, fix.signals = self.verdict, ["wifi/scan"]
-                fix.pose = hypothesis_message(Hypothesis(pose, np.eye(3) * 1e-3))
-            self._statuses.publish(Status(last_fix=fix, publishes_tf=self.publishes_tf))
+    def _note(self, message):
+        self.truth.append((stamp_of(message), message.pose.position.x, message.pose.position.y))
+
+    def _locate(self, message):
+        if stamp_of(message) - self.now_s < 0.5:
+            return
+        self.now_s = stamp_of(message)
+        fix = Fix(number=next(self._numbers), stamp=message.header.stamp)
+        if self.verdict is not None:
+            fix.status, fix.signals = self.verdict, ["wifi/scan"]
+            fix.pose = hypothesis_message(Hypothesis(pose_from_message(message), np.eye(3) * 1e-3))
+        self._statuses.publish(Status(last_fix=fix, publishes_tf=self.publishes_tf))
 
 
 @pytest.fixture(scope="module")
 def running(make_site, tmp_path_factory):
     with running_ros() as ros:
-        site = make_site(ros, tmp_path_factory.mktemp("site"), publish_clock=True, time_factor=15.0)
+        site = make_site(ros, tmp_path_factory.mktemp("site"), publish_clock=True, time_factor=12.0)
         site.witness = Witness(ros)
         site.start_surveyor(stale_age_days=1e5)
-        ros.wait_for(lambda: site.witness.truth, "the robot")
+        ros.wait_for(lambda: site.witness.now_s, "the robot")
         yield site
 
 
 @pytest.fixture
 def site(running):
+    let_pass(running, 1)
     running.began_s = running.witness.now_s
     yield running
     running.witness.verdict, running.witness.publishes_tf = None, False
-    running.ros.set("sim_robot", patrol=False, blocked="", slam_offset="")
+    running.ros.set(
+        "sim_robot", patrol=False, blocked="", slam_offset="", slam=True, slam_sigma_m=0.1
+    )
 
 
 def let_pass(site, seconds):
@@ -90,8 +99,8 @@ def test_no_sample_is_taken_while_the_slam_pose_jumps(site):
     passive.until(lambda feedback: feedback.samples >= 3)
     site.ros.set("sim_robot", slam_offset="0.5 0 0")
     site.ros.wait_for(lambda: any("jumped" in f.activity for f in passive.feedback), "the jump")
-    count = passive.feedback[-1].samples
-    passive.until(lambda feedback: feedback.samples >= count + 3)
+    samples = passive.feedback[-1].samples
+    passive.until(lambda feedback: feedback.samples >= samples + 3)
     passive.cancel()
     activities = [feedback.activity for feedback in passive.feedback]
     during = next(index for index, activity in enumerate(activities) if "jumped" in activity)
@@ -99,6 +108,17 @@ def test_no_sample_is_taken_while_the_slam_pose_jumps(site):
     labels = since(site.labels(None), site.began_s)
     first = int(np.argmax(site.witness.errors_m(labels) > 0.25))
     assert labels[first].stamp_s - labels[first - 1].stamp_s > 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "word"), [({"slam": False}, "stale"), ({"slam_sigma_m": 3.0}, "uncertain")]
+)
+def test_no_sample_is_taken_while_slam_is_silent_or_unsure(site, fault, word):
+    site.ros.set("sim_robot", patrol=True, **fault)
+    passive = site.ask("PASSIVE")
+    samples = passive.until(lambda feedback: word in feedback.activity).samples
+    let_pass(site, 5)
+    assert passive.cancel()[1].samples == samples
 
 
 def test_a_minute_of_a_wrong_slam_pose_is_set_aside(site):

@@ -22,7 +22,9 @@ def save_picture(space: FreeSpace, route: Route, title: str, path: Path) -> None
     way = np.vstack([route.stops[:1], *(leg for leg in legs if leg is not None)])
     axes.plot(*way.T, color="tab:blue", linewidth=0.8, alpha=0.7)
     order = np.arange(len(route.stops)) + 1
-    stops = axes.scatter(*route.stops.T, c=order, s=16, cmap="plasma", zorder=3)
+    stops = axes.scatter(
+        route.stops[:, 0], route.stops[:, 1], c=order, s=16, cmap="plasma", zorder=3
+    )
     axes.plot(*route.stops[0], "g*", markersize=14, zorder=4, label="first stop")
     axes.legend(loc="upper right")
     axes.set_title(title)

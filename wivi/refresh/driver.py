@@ -74,7 +74,7 @@ class Driver:
         east_m, north_m = stop - self.pose().xy
         for turn in range(self.headings):
             yaw_rad = wrap_angle(math.atan2(north_m, east_m) + math.tau * turn / self.headings)
-            if (yield from self.drive(Pose(*stop.tolist(), yaw_rad))) is Leg.FAILED:
+            if (yield from self.drive(Pose(stop[0], stop[1], yaw_rad))) is Leg.FAILED:
                 return Leg.ARRIVED if turn else Leg.FAILED
             if reason := (yield from self._sample()):
                 return reason

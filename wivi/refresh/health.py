@@ -107,11 +107,11 @@ class Health:
             ages_days[square] = min(max(age_days, 0.0), ages_days.get(square, math.inf))
         faults, areas = self._faults(), []
         for square in sorted({*ages_days, *self._errors_m}):
-            errors_m, age_days = self._errors_m.get(square, []), ages_days.get(square)
-            is_old = (age_days or 0.0) > self.limits.age_days
+            errors_m = self._errors_m.get(square, [])
+            is_old = ages_days.get(square, 0.0) > self.limits.age_days
             stale = _fault_at(square, faults) or ("old data" if is_old else "")
             stale = "" if square in self._renewed else stale
-            figures = _median(errors_m), _lost_share(errors_m), age_days
+            figures = _median(errors_m), _lost_share(errors_m), ages_days.get(square)
             areas.append(AreaHealth(square, len(errors_m), *figures, stale))
         return areas
 

@@ -38,12 +38,16 @@ class SlamReading:
     def pose(self) -> Pose:
         return self.map_from_odom @ self.odom_from_base
 
+    def reckoned_from(self, earlier: SlamReading) -> Pose:
+        """Where odometry alone has led since an earlier reading."""
+        return earlier.map_from_odom @ self.odom_from_base
+
     def is_near(self, earlier: SlamReading, distance_m: float, turn_rad: float) -> bool:
         """Whether odometry since an earlier reading leads to about this pose.
 
         It is measured at the robot: far from odom's origin, a slight turn moves map→odom by metres.
         """
-        reckoned = earlier.map_from_odom @ self.odom_from_base
+        reckoned = self.reckoned_from(earlier)
         turn = abs(reckoned.turn_to(self.pose))
         return reckoned.distance_to(self.pose) <= distance_m and turn <= turn_rad
 

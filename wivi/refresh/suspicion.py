@@ -65,7 +65,9 @@ class Suspicion:
             return None
         since_s = stamp_s - MARGIN_S
         for left_s, left in self._jumps:
-            if stamp_s - left_s < MEMORY_S and after.is_near(left, FAR_M, FAR_RAD):
+            # Odometry drifts meanwhile, so it is enough to jump most of the way back.
+            most_m = before.reckoned_from(left).distance_to(before.pose) / 2
+            if stamp_s - left_s < MEMORY_S and after.is_near(left, max(FAR_M, most_m), FAR_RAD):
                 self._jumps.clear()
                 self._until_s = min(self._until_s, stamp_s)
                 return max(self._agreed_s, left_s)

@@ -74,7 +74,9 @@ class Watch:
     def see_fix(self, fix: Hypothesis | None, slam: Pose, stamp_s: float, now_s: float) -> None:
         """An `ok` fix, or None for a lost or ambiguous one, and the SLAM pose at its stamp."""
         reading = self.trust.reading
-        if reading is None or self.trust.doubt(now_s) or self.refusal(now_s):
+        # A fix that was captured before a jump says nothing of the pose after it.
+        is_doubted = self.trust.doubt(now_s) or self.trust.doubt(stamp_s)
+        if reading is None or is_doubted or self.refusal(now_s):
             return
         if fix is None:
             counts = not self._suspicion.holds(stamp_s)

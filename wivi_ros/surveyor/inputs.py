@@ -33,9 +33,7 @@ class Inputs:
             node.create_subscription(
                 PoseWithCovarianceStamped,
                 node.settings.slam_pose_topic,
-                lambda pose: watch.trust.update_covariance(
-                    hypothesis_from_message(pose.pose).covariance
-                ),
+                self._on_slam_pose,
                 qos,
                 event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             )
@@ -68,6 +66,9 @@ class Inputs:
             self._watch.see_map(floor_from_message(message))
         except WiviError as error:
             log.error("%s", error)
+
+    def _on_slam_pose(self, message: PoseWithCovarianceStamped) -> None:
+        self._watch.trust.update_covariance(hypothesis_from_message(message.pose).covariance)
 
     def _on_status(self, status: Status) -> None:
         last, self._status, fix = self._status, status, status.last_fix

@@ -36,7 +36,9 @@ def health_markers(areas: Sequence[AreaHealth], warning: str, frame: str) -> Mar
         words = (
             f"{error}\n{lost} lost\n{age}\n{area.stale}" if area.fixes else f"{age}\n{area.stale}"
         )
-        markers.append(text("figures", number, Pose(*area.xy, z=0.1), words.strip(), 0.18))
+        markers.append(
+            text("figures", number, Pose(area.xy[0], area.xy[1], z=0.1), words.strip(), 0.18)
+        )
     if warning:
         markers.append(text("map warning", 0, Pose(z=1.0), warning, 0.4))
     return MarkerArray(markers=markers)
