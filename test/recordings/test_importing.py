@@ -56,14 +56,14 @@ def test_a_bag_is_known_again_in_another_storage(site, tmp_path):
     assert counts(site, *bags) == [(4, 0), (0, 4)]
 
 
-def test_a_survey_in_another_map_draws_a_warning(site, scans, tmp_path, caplog):
+def test_a_survey_in_another_map_is_refused(site, scans, tmp_path):
     cells = np.zeros((40, 40), np.int8)
     cells[10] = 100
-    for level, y in enumerate([0, 0, 1]):
-        assert "another map" not in caplog.text
-        write_map(FloorMap(cells, 0.05, Pose(0, y)), tmp_path / "map.yaml")
-        counts(site, scans("a.csv", [-50 - level]))
-    assert "another map" in caplog.text
+    write_map(FloorMap(cells, 0.05, Pose(0, 0)), tmp_path / "map.yaml")
+    assert counts(site, scans("a.csv", [-50]), scans("b.csv", [-51])) == [(1, 0), (1, 0)]
+    write_map(FloorMap(cells, 0.05, Pose(0, 1)), tmp_path / "map.yaml")
+    with pytest.raises(WiviError, match="another map"):
+        counts(site, scans("c.csv", [-52]))
 
 
 def test_a_failed_import_changes_nothing(site, scans, tmp_path):

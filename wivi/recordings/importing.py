@@ -10,7 +10,7 @@ from wivi.errors import WiviError
 from wivi.geometry.floor import FloorMap
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
-from wivi.recordings.recording import Recording, log
+from wivi.recordings.recording import Recording
 from wivi.survey.database import SurveyDatabase
 
 _HEADER_BYTES = 4096
@@ -73,8 +73,8 @@ def _compare_maps(site: SurveyDatabase, floor: FloorMap, path: Path) -> None:
 
     surveyed = surveyed_floor(site)
     if surveyed and (share := moved_share(surveyed, floor)) > REPLACED_SHARE:
-        log.warning(
+        raise WiviError(
             f"{path} has another map than the surveys in {site.path}: {share:.0%} of the walls "
-            "differ. Poses in two maps must not be trained on together: `wivi prune --survey` "
-            "takes a survey out again."
+            "differ. Poses in two maps must not be trained on together. Import it into a new "
+            "database."
         )
