@@ -39,7 +39,6 @@ class Stream:
     last: deque[Record]
     """The last message; for WiFi, the last few."""
     count: int = 0
-    damaged: int = 0
     arrivals: Arrivals = field(default_factory=Arrivals)
     """Of a signal."""
     poses: Timeline = field(default_factory=Timeline)
@@ -89,7 +88,7 @@ class Traffic:
                 try:
                     self._note(stream, item)
                 except WiviError:
-                    stream.damaged += 1
+                    self.add(Damage(f"{stream.name} has damaged messages, which were skipped"))
 
     def _note(self, stream: Stream, record: Record) -> None:
         topic, received_s, _ = record
