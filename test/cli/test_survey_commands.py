@@ -2,6 +2,7 @@ import pytest
 from bag_builder import Drive, write_mcap
 from typer.testing import CliRunner
 
+from wivi import WiviError
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
 from wivi_cli.main import app
@@ -46,3 +47,10 @@ def test_prune_deletes_only_what_it_is_asked_to(site):
 def test_the_doctors_exit_status_says_whether_anything_must_be_fixed(tmp_path, without, status):
     bag = write_mcap(tmp_path / "run.mcap", Drive().events(without))
     assert f"To fix: {status}." in wivi("doctor", bag, status=status)
+
+
+@pytest.mark.parametrize("command", ["locate", "evaluate"])
+def test_a_bag_of_queries_takes_the_options_of_an_import(sim_model, tmp_path, command):
+    bag = write_mcap(tmp_path / "run.mcap", Drive(seconds=1).events())
+    with pytest.raises(WiviError, match="nobody"):
+        wivi(command, sim_model, bag, "--pose-topic", "nobody")

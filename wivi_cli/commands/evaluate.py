@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from wivi_cli.bag_options import BaseFrame, MapFrame, Namespace, PoseTopic
 from wivi_cli.commands.locate import ModelFolder, Queries, Threads, Track
 
 
@@ -22,6 +23,10 @@ def command(
         ),
     ] = None,
     threads: Threads = 1,
+    namespace: Namespace = None,
+    pose_topic: PoseTopic = None,
+    map_frame: MapFrame = None,
+    base_frame: BaseFrame = None,
 ) -> None:
     """Score a model on queries whose true poses are known."""
     import json
@@ -31,9 +36,11 @@ def command(
     from wivi.evaluate.scores import score
     from wivi.methods import load_model
     from wivi.progress import progress
+    from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.inputs import open_recording
 
-    localizer, recording = load_model(model, threads), open_recording(queries)
+    options = BagOptions(namespace, pose_topic, map_frame, base_frame)
+    localizer, recording = load_model(model, threads), open_recording(queries, options)
     if report:  # A folder that cannot be made should fail before the long part.
         report.mkdir(parents=True, exist_ok=True)
     outcomes = list(progress(replay(localizer, recording, track), f"Locating {queries.name}"))

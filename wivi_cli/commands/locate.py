@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from wivi_cli.bag_options import BaseFrame, MapFrame, Namespace, PoseTopic
+
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that `wivi train` wrote.")]
 Queries = Annotated[Path, Argument(metavar="INPUT", help="A rosbag2 or a survey table.")]
 Track = Annotated[
@@ -21,14 +23,20 @@ def command(
     tum: Annotated[
         bool, Option("--tum", help="Print a TUM trajectory, for evo, in place of the CSV.")
     ] = False,
+    namespace: Namespace = None,
+    pose_topic: PoseTopic = None,
+    map_frame: MapFrame = None,
+    base_frame: BaseFrame = None,
 ) -> None:
     """Print a pose for each query, as CSV."""
     from wivi.evaluate.formats import CSV_HEADER, csv_row, tum_trajectory
     from wivi.evaluate.replay import replay
     from wivi.methods import load_model
+    from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.inputs import open_recording
 
-    outcomes = replay(load_model(model, threads), open_recording(queries), track)
+    options = BagOptions(namespace, pose_topic, map_frame, base_frame)
+    outcomes = replay(load_model(model, threads), open_recording(queries, options), track)
     estimates = (outcome.estimate for outcome in outcomes)
     if tum:
         print(tum_trajectory((estimate.stamp_s, estimate.pose) for estimate in estimates), end="")
