@@ -43,6 +43,16 @@ def test_prune_deletes_only_what_it_is_asked_to(site):
     assert wivi("prune", site, "--survey", 1) == "Deleted 3 samples, leaving 0.\n"
 
 
+def test_restored_samples_are_in_use_again(site):
+    with SurveyDatabase.open(site) as database:
+        database.set_state([1, 2], State.RETIRED)
+        database.set_state([3], State.ASIDE)
+    with pytest.raises(WiviError, match="no retired samples of survey 2"):
+        wivi("restore", site, "--survey", 2)
+    assert wivi("restore", site, "--survey", 1) == "Restored 2 samples.\n"
+    assert "Samples: 3 in use, 1 set aside\n" in wivi("info", site)
+
+
 @pytest.mark.parametrize(("without", "status"), [([], 0), (["tf", "amcl"], 1)])
 def test_the_doctors_exit_status_says_whether_anything_must_be_fixed(tmp_path, without, status):
     bag = write_mcap(tmp_path / "run.mcap", Drive().events(without))
