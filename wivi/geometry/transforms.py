@@ -105,11 +105,6 @@ class TransformBuffer:
         self._newest_below: dict[str, float] = {}
         self._lock = threading.Lock()
 
-    @property
-    def frames(self) -> set[str]:
-        with self._lock:
-            return {*self._links, *(link.parent for link in self._links.values())}
-
     def add(self, parent: str, child: str, stamp_s: float | None, rigid: Rigid) -> None:
         """parent_from_child, at a time or, with None, for all time. Nonsense is ignored."""
         parent, child = parent.lstrip("/"), child.lstrip("/")

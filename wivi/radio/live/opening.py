@@ -17,7 +17,7 @@ SOURCES = (
 LIKELY_CAUSES = {
     "atheros": "recv_csi is not running; nobody sends 802.11n sounding frames to the card",
     "picoscenes": "PicoScenes is not in logger mode; nobody sends on its channel",
-    "intel": "the driver was loaded without connector_log=0x1; nobody sends 802.11n frames to the "
+    "intel": "the driver was loaded without connector_log=0x5; nobody sends 802.11n frames to the "
     "card (ping the access point); the network is encrypted, which the CSI firmware cannot join",
     "nexmon": "nexutil has not been run since boot; the interface is not in monitor mode; nobody "
     "sends on its channel, or its filter matches no frame; the source is not the address that "
