@@ -74,3 +74,9 @@ def test_wifi_objects_to_dead_reckoning_after_a_kidnapping(robot):
     robot.pose = twin(robot.pose)
     results = robot.drive(8, **WIFI_ALONE)
     assert not any(result.ok and result.error_m > 5 for result in results[3:])
+
+
+def test_a_survey_of_one_spot_makes_wifi_sure_of_nothing(robot):
+    robot.localizer.points = robot.localizer.points[25:26]
+    robot.localizer.wifi_log_likelihood = lambda observation, xy: np.zeros(len(xy))
+    assert not any(result.ok for result in robot.drive(3, **WIFI_ALONE))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
@@ -57,15 +59,18 @@ class Hearing:
         if heard:
             hypotheses = clusters(cloud.poses, cloud.weights, ground)
             precision_m = sigma_m(hypotheses[0].covariance)
-            status, reason = _judge(hypotheses[0], precision_m)
+            status, reason = _judge(hypotheses[0], precision_m, ground)
             anchors = tuple((hypothesis, cloud.reading) for hypothesis in hypotheses)
             verdict = replace(fix, status=status, reason=reason)
             self.belief = Belief(verdict, anchors, precision_m, self._settings)
 
 
-def _judge(best: Hypothesis, precision_m: float) -> tuple[Status, str]:
+def _judge(best: Hypothesis, precision_m: float, ground: Ground) -> tuple[Status, str]:
     if best.probability < _SURE or precision_m > _WIDEST_M:
         return Status.AMBIGUOUS, "The signals fit several places. Driving on will tell."
+    # A survey of a spot or two leaves the particles nowhere else to be, whatever is heard.
+    if np.trace(best.covariance[:2, :2]) > ground.xy.var(axis=0).sum():
+        return Status.AMBIGUOUS, "The signals fit all of the surveyed floor."
     if best.pose.has_heading:
         return Status.OK, f"Tracking coarsely, to about {precision_m:.1f} m."
     return Status.OK, "The heading is unknown until the robot has driven further."
