@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from wivi import Frame, Hypothesis, Observation, Pose, Status, WiviError
+from wivi.locate.geometry import Geometry
+from wivi.model.folder import Model
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import TINY, Site
 
@@ -70,6 +72,23 @@ def test_in_the_dark_wifi_answers_without_a_heading(sim_localizer, sim_queries):
     answer = sim_localizer.locate(replace(query, frames=dark))
     assert not answer.pose.has_heading
     assert answer.covariance[0, 0] > 0.01
+
+
+def test_a_covered_lens_counts_as_a_missing_camera(sim_localizer, sim_queries):
+    for query, _ in sim_queries[:4]:
+        first, *others = query.frames
+        covered = replace(first, image=np.zeros_like(first.grey()))
+        answer = sim_localizer.locate(Observation([covered, *others]))
+        expected = sim_localizer.locate(Observation(others))
+        assert (answer.status, answer.pose) == (expected.status, expected.pose)
+
+
+def test_a_calibration_that_did_not_fit_is_known_at_another_size(sim_model, sim_queries):
+    model, frame = Model(sim_model), sim_queries[0][0].frames[0]
+    full = frame.calibration.resized((640, 480))
+    model.manifest.cameras[frame.camera] = full.resized(frame.calibration.size)
+    model.manifest.details["geometry"]["misfit_cameras"] = [frame.camera]
+    assert Geometry(model, []).look([replace(frame, calibration=full)]) is None
 
 
 def test_a_broken_image_names_its_camera(sim_localizer):

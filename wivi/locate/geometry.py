@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from wivi.geometry.camera import Camera
 from wivi.landmarks.atlas import Atlas
 from wivi.landmarks.strip import unwarp
 from wivi.locate.estimate import Estimate, Hypothesis
@@ -15,6 +16,7 @@ from wivi.locate.twins import Twins
 from wivi.locate.verdict import Calibration, Verdict, WifiLikelihood
 from wivi.locate.verify import Fit
 from wivi.model.folder import Model
+from wivi.places.backbone import BLANK_CONTRAST
 from wivi.places.belief import Belief
 from wivi.signals.frame import Frame
 
@@ -31,7 +33,9 @@ class Geometry:
         self._twins = Twins(**model.arrays("twins"))
         self._verdict = Verdict(self._atlas, Calibration(**details["calibration"]))
         self._rig = model.manifest.cameras
-        self._misfits = {self._rig[name] for name in details["misfit_cameras"]}
+        self._misfits = [
+            c for name, c in self._rig.items() if c and name in details["misfit_cameras"]
+        ]
         points = KDTree(model.arrays("points")["xyz"][:, :2])
         self._point_of_view = points.query(self._atlas.centre[:, None].view(float))[1]
 
@@ -41,7 +45,9 @@ class Geometry:
             unwarp(frame, calibration)
             for frame in frames
             if (calibration := frame.calibration or self._rig.get(frame.camera))
-            and calibration not in self._misfits
+            and not self._is_misfit(calibration)
+            # A covered lens would testify against every place, the true one too.
+            and frame.grey()[::8, ::8].std() >= BLANK_CONTRAST
         ]
         return Sight(strips) if strips else None
 
@@ -73,6 +79,10 @@ class Geometry:
             return None
         views = views_near(self._atlas, sight, poses)
         return self._decide(sight, find_fits(sight, self._atlas, views), wifi)
+
+    def _is_misfit(self, camera: Camera) -> bool:
+        """The survey keeps each calibration at the size of its images, which a query need not."""
+        return any(bad in (camera, camera.resized(bad.size)) for bad in self._misfits)
 
     def _decide(self, sight: Sight, fits: Sequence[Fit], wifi: WifiLikelihood) -> Estimate | None:
         estimate = self._verdict.decide(sight, fits, wifi)
