@@ -74,3 +74,10 @@ def test_evaluate_scores_every_row_and_writes_one_closed_page(sim_model, table, 
     assert sum(image["alt"].startswith("Survey image") for image in images) >= 20
     assert len(np.loadtxt(tmp_path / "r" / "truth.tum")) == ROWS
     assert len(np.loadtxt(tmp_path / "r" / "estimate.tum")) == ROWS - 1
+
+
+def test_cameras_and_access_points_that_the_model_lacks_are_named(sim_model, table, caplog):
+    (other := table.with_name("other.csv")).write_text("image:rear,rssi:cafe\n0_front.jpg,-50\n")
+    assert wivi("locate", sim_model, other).splitlines()[1] == ",,,,,,,,lost"
+    assert "the model has no camera rear. It has front" in caplog.text
+    assert "the model knows none of its 1 access points" in caplog.text

@@ -7,7 +7,7 @@ import pytest
 from wivi import Camera, WiviError
 from wivi.model.folder import Model
 from wivi.model.manifest import CsiLink, Manifest
-from wivi.model.writer import ModelWriter
+from wivi.model.writer import ModelWriter, check_destination
 
 MANIFEST = Manifest(
     method="jvwl",
@@ -52,6 +52,12 @@ def test_a_folder_of_other_files_is_not_written_to(tmp_path):
     (tmp_path / "manifest.json").write_text('{"name": "a web app"}')
     with pytest.raises(WiviError, match="is not a model"):
         save(tmp_path, [1])
+
+
+def test_a_place_that_cannot_be_written_is_refused_before_training(tmp_path):
+    (tmp_path / "site.db").touch()
+    with pytest.raises(WiviError, match=r"site\.db is not a folder"):
+        check_destination(tmp_path / "site.db" / "models" / "new")
 
 
 @pytest.mark.parametrize("pattern", ["points.*", "manifest.json"])

@@ -68,3 +68,9 @@ def test_a_written_map_reads_back(tmp_path):
     write_map(FloorMap(cells, 0.05, Pose(1, -2, 3.14)), tmp_path / "map.yaml")
     floor = read_map(tmp_path / "map.yaml")
     assert (floor.cells == cells).all() and floor.origin == Pose(1, -2, 3.14)
+
+
+def test_the_picture_in_place_of_the_yaml_file_is_named(saved, tmp_path):
+    saved([[0]])
+    with pytest.raises(WiviError, match="Name the YAML file"):
+        read_map(tmp_path / "map.png")

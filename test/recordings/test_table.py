@@ -140,3 +140,8 @@ def test_captures_are_stamped_with_their_rows_time(data):
 def test_shuffled_text_gives_samples_or_a_message(table, cells):
     with suppress(WiviError):
         assert content(table(CLEAN[:44] + ",".join(cells)))
+
+
+def test_an_empty_cell_in_a_table_of_one_column_is_a_query_and_a_blank_line_is_not(table):
+    queries = table('rssi:aa\n-50\n""\n-60\n\n').queries()  # As pandas and csv write it.
+    assert [bool(observation) for observation, _ in queries] == [True, False, True]

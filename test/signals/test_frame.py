@@ -23,3 +23,10 @@ def test_a_small_file_of_a_huge_image_is_refused():
     png = cv2.imencode(".png", np.zeros((7200, 7200), np.uint8))[1].tobytes()
     with pytest.raises(WiviError, match="50 megapixels"):
         Frame("front", png).rgb()
+
+
+@pytest.mark.parametrize("image", ["front.jpg", None, RED / 255, RED[..., :1], RED[:0], RED.T])
+def test_what_is_neither_bytes_nor_uint8_pixels_names_the_camera(image):
+    for pixels in (Frame("front", image).rgb, Frame("front", image).grey):
+        with pytest.raises(WiviError, match=r"'front' is .* uint8 array"):
+            pixels()

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 from wivi.model.folder import Model
@@ -37,3 +38,8 @@ def test_a_camera_mounted_askew_is_named_and_left_out(sim_survey, sim_model):
 
 def test_uncalibrated_cameras_give_no_landmarks(sim_survey, sim_model):
     assert not fitted(sim_survey, sim_model, lambda frame: replace(frame, calibration=None)).parts
+
+
+def test_a_calibration_that_is_useless_without_headings_is_reported(sim_survey, sim_model):
+    samples = [replace(s, pose=replace(s.pose, yaw_rad=math.nan)) for s in sim_survey.samples]
+    assert "no yaw" in fitted(Survey(samples), sim_model, lambda frame: frame).notes[0]

@@ -26,8 +26,13 @@ _OWN_FILE = re.compile(rf"[\w-]+\.[0-9a-f]{{8}}\.(npz|onnx)|{re.escape(_PARTIAL)
 
 
 def check_destination(folder: Path) -> None:
-    """Refuses a place that holds anything but a model, or the remains of an unfinished one."""
-    if not folder.exists():
+    """Refuses a place that cannot be written, or holds other things than a model or its remains."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if nearest.is_dir() and not os.access(nearest, os.W_OK):
+        raise WiviError(f"Cannot write the model {folder}: {nearest} is read-only.")
+    if nearest != folder:
+        if not nearest.is_dir():
+            raise WiviError(f"Cannot write the model {folder}: {nearest} is not a folder.")
         return
     if (folder / FILE_NAME).is_file():
         if b'"format_version"' in (folder / FILE_NAME).read_bytes():

@@ -1,5 +1,6 @@
 """Training the places stage."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
@@ -56,7 +57,11 @@ def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> N
         )
     areas = Areas.around(points) if wifi and wifi.rssi else None
     ranker = Ranker(points, cells, gallery, areas, Fusion.independent(), settings.method == "jvwl")
-    model.note(f"{len(points)} reference points, about {spacing_m(points):.2f} m apart.")
+    if len(points) > 1:
+        model.note(f"{len(points)} reference points, about {spacing_m(points):.2f} m apart.")
+    else:
+        advice = "Choose a finer --grid." if settings.grid_m else "Survey more of the floor."
+        model.note(f"There is only one reference point. {advice}", logging.WARNING)
 
     calibration = Calibration()
     if wifi:

@@ -81,7 +81,7 @@ def _is_remark(cells: list[str], columns: list[str]) -> bool:
     """An empty row, a comment, a row of units, or the header again where tables were joined."""
     if not any(cells):
         # Where there are only signals, a row of empty cells is a query that sensed nothing.
-        return not (len(cells) == len(columns) > 1 and all(map(_SIGNAL.fullmatch, columns)))
+        return not (len(cells) == len(columns) and all(map(_SIGNAL.fullmatch, columns)))
     if cells[0].startswith("#") and (cells[0].startswith("# ") or not any(cells[1:])):
         return _is_known(columns[0])
     if all(_UNITS_CELL.fullmatch(cell) for cell in cells):

@@ -86,7 +86,8 @@ def find_file(folder: Path, name: str, where: str) -> Path:
                 return found
     except OSError as error:
         raise WiviError(f"{where} names {name[:200]!r}: {error.strerror}.") from error
-    raise WiviError(f"{where} names the file {name!r}, which is not in {folder.resolve()}.")
+    absent = "does not exist" if Path(name).is_absolute() else f"is not in {folder.resolve()}"
+    raise WiviError(f"{where} names the file {name!r}, which {absent}.")
 
 
 def _any_case(path: Path, parts: tuple[str, ...]) -> Path | None:

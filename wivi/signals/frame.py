@@ -32,13 +32,15 @@ class Frame:
         """(height, width, 3) uint8."""
         if isinstance(self.image, bytes):
             return cv2.cvtColor(self._decode(self.image, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
-        return self.image if self.image.ndim == 3 else cv2.cvtColor(self.image, cv2.COLOR_GRAY2RGB)
+        pixels = self._checked(self.image)
+        return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
 
     def grey(self) -> np.ndarray:
         """(height, width) uint8."""
         if isinstance(self.image, bytes):
             return self._decode(self.image, cv2.IMREAD_GRAYSCALE)
-        return self.image if self.image.ndim == 2 else cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY)
+        pixels = self._checked(self.image)
+        return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
     def compressed(self) -> bytes:
         """The bytes that came, or else the pixels as a JPEG."""
@@ -46,6 +48,19 @@ class Frame:
             return self.image
         pixels = self.image if self.image.ndim == 2 else cv2.cvtColor(self.image, cv2.COLOR_RGB2BGR)
         return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+
+    def _checked(self, pixels: object) -> np.ndarray:
+        if isinstance(pixels, np.ndarray):
+            shaped = pixels.ndim == 2 or pixels.shape[2:] == (3,)
+            if shaped and pixels.size and pixels.dtype == np.uint8:
+                return pixels
+            found = f"{pixels.dtype} of shape {pixels.shape}"
+        else:
+            found = f"a {type(pixels).__name__}"
+        raise WiviError(
+            f"The image from camera '{self.camera}' is {found}. Give the bytes of a JPEG or PNG, "
+            "or a uint8 array of (height, width, 3) RGB or (height, width) grey."
+        )
 
     def _decode(self, data: bytes, mode: int) -> np.ndarray:
         try:

@@ -58,6 +58,8 @@ class DatabaseFile:
 
     def __init__(self, path: Path, create: bool = False) -> None:
         self.path = path
+        if path.is_dir():
+            raise WiviError(f"{path} is a folder. A survey database is one file, such as site.db.")
         if not path.is_file() and (path.exists() or not create):
             raise WiviError(f"There is no survey database at {path}. `wivi import` makes one.")
         self._lock = threading.RLock()

@@ -33,11 +33,21 @@ def fit_geometry(survey: Survey, places: Places, model: ModelWriter) -> None:
         if frame.calibration and sample.pose.has_heading
     }
     if not rig:
+        if any(frame.calibration for s in survey.samples for frame in s.observation.frames):
+            model.note(
+                "The cameras are calibrated, but their samples have no yaw, so poses are "
+                "interpolated. Landmarks need the robot's heading.",
+                logging.WARNING,
+            )
         return
     shots = take_shots(progress(survey.samples, "Finding corners"), rig)
     reconstruction = _reconstruct(shots, survey, rig, model)
     if reconstruction is None:
-        model.note("No camera's calibration fits, so poses are interpolated.", logging.WARNING)
+        model.note(
+            "No camera's calibration fits, so poses are interpolated. The survey may also be to "
+            "blame: landmarks need clear images from several nearby spots, each with its yaw.",
+            logging.WARNING,
+        )
         return
     fitting = {shot.camera for shot in reconstruction.shots}
     misfits = sorted(rig.keys() - fitting)
