@@ -74,3 +74,13 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(WiviError, match="format version 99"):
         Model(tmp_path)
+
+
+def test_a_model_keeps_its_map_when_its_folder_is_retrained(tmp_path):
+    writer = ModelWriter()
+    writer.arrays("floor", cells=np.zeros((2, 3), np.int8), resolution_m=0.05, origin=np.zeros(3))
+    writer.save(tmp_path, MANIFEST)
+    model = Model(tmp_path)
+    model.floor()
+    save(tmp_path, [1])
+    assert model.floor().cells.shape == (2, 3)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import zlib
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,7 +52,11 @@ class Model:
         return onnx_session(self.read(f"{name}.onnx"), self.threads)
 
     def floor(self) -> FloorMap | None:
-        """The map that the survey was labelled in."""
+        """The map that the survey was labelled in. Read once: the folder may be retrained."""
+        return self._floor
+
+    @cached_property
+    def _floor(self) -> FloorMap | None:
         if "floor" not in self:
             return None
         floor = self.arrays("floor")
