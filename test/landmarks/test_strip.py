@@ -48,5 +48,5 @@ def test_a_camera_that_faces_the_ceiling_has_no_corners():
 
 
 def test_an_image_of_another_shape_than_its_calibration_is_refused():
-    with pytest.raises(WiviError, match=r"'front' sends 320x180.*320x240"):
+    with pytest.raises(WiviError, match=r"'front'.*320 x 180.*320 x 240"):
         unwarp(Frame("front", np.zeros((180, 320), np.uint8)), PINHOLE)

@@ -8,7 +8,6 @@ from wivi.doctor.finding import Finding, Level
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
 from wivi.recordings.bags.robot import MAX_DELAY_S, Robot
-from wivi.recordings.rig import fit_calibration
 from wivi.survey.database import CALENDAR_FROM_S
 
 
@@ -45,7 +44,7 @@ def check_calibrations(robot: Robot, surveyed: Mapping[str, Camera | None]) -> I
     for name, camera in robot.calibrations.items():
         try:
             height, width = robot.frame(robot.cameras[name].last[-1], 0.0).grey().shape
-            fit_calibration(camera, (width, height))
+            camera.fitted((width, height))
         except WiviError as error:
             yield Finding(Level.FAIL, f"camera {name}", str(error))
             continue

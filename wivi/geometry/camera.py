@@ -11,8 +11,12 @@ import cv2
 import numpy as np
 from transforms3d.euler import euler2mat
 
+from wivi.errors import WiviError
+
 # The optical frame has z forward and y down; the link has x forward and z up (REP 103).
 LINK_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
+
+DISTORTION_LENGTHS = (0, 4, 5, 8, 12, 14)
 
 _UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.01)
 
@@ -26,7 +30,7 @@ class Camera:
     intrinsics: tuple[float, float, float, float]
     """fx, fy, cx, cy."""
     distortion: tuple[float, ...] = ()
-    """OpenCV's coefficients: 0, 4, 5, 8, 12 or 14 of them, or the 4 of a fisheye."""
+    """OpenCV's coefficients: as many as one of DISTORTION_LENGTHS, or the 4 of a fisheye."""
     xyz: tuple[float, float, float] = (0.0, 0.0, 0.0)
     rpy: tuple[float, float, float] = (0.0, 0.0, 0.0)
     fisheye: bool = False
@@ -60,6 +64,17 @@ class Camera:
         fx, fy, cx, cy = self.intrinsics
         intrinsics = (fx * sx, fy * sy, (cx + 0.5) * sx - 0.5, (cy + 0.5) * sy - 0.5)
         return replace(self, size=size, intrinsics=intrinsics)
+
+    def fitted(self, size: tuple[int, int]) -> Camera:
+        """The calibration for images of this size. They may have been scaled, but not cropped."""
+        if abs(size[0] * self.size[1] / (size[1] * self.size[0]) - 1) > 0.01:
+            raise WiviError(
+                "its images are {} x {}, but it was calibrated at {} x {}, another shape. ".format(
+                    *size, *self.size
+                )
+                + "Correct its camera_info, or a rig.yaml among the recording's files."
+            )
+        return self if size == self.size else self.resized(size)
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """(N, 2) pixels to (N, 3) unit directions in the optical frame."""

@@ -16,7 +16,7 @@ import numpy as np
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
 from wivi.landmarks.bearings import bearing_of, direction_of, wrapped
-from wivi.signals.frame import Frame
+from wivi.signals.frame import Frame, FrameError
 
 PIXELS_PER_RAD = 200.0
 MAX_BEARING = 1.2 + 0.8j
@@ -44,13 +44,10 @@ class Strip:
 
 def unwarp(frame: Frame, calibration: Camera) -> Strip:
     rgb = frame.rgb()
-    size = rgb.shape[1], rgb.shape[0]
-    if abs(size[0] / size[1] * calibration.size[1] / calibration.size[0] - 1) > 0.02:
-        raise WiviError(
-            f"Camera '{frame.camera}' sends {size[0]}x{size[1]} images, but its calibration is "
-            f"for {calibration.size[0]}x{calibration.size[1]}. Calibrate it in this mode."
-        )
-    calibration = calibration.resized(size)
+    try:
+        calibration = calibration.fitted((rgb.shape[1], rgb.shape[0]))
+    except WiviError as error:
+        raise FrameError(f"Camera '{frame.camera}': {error}", frame.camera) from error
     while calibration.intrinsics[0] > 1.4 * PIXELS_PER_RAD:  # Remapping alone would alias.
         rgb = cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         calibration = calibration.resized((rgb.shape[1], rgb.shape[0]))

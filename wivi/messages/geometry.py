@@ -7,7 +7,7 @@ import numpy as np
 from transforms3d.euler import mat2euler
 
 from wivi.errors import WiviError
-from wivi.geometry.camera import LINK_FROM_OPTICAL, Camera
+from wivi.geometry.camera import DISTORTION_LENGTHS, LINK_FROM_OPTICAL, Camera
 from wivi.geometry.floor import FREE, OCCUPIED, UNKNOWN, FloorMap
 from wivi.geometry.pose import Pose
 from wivi.geometry.transforms import Rigid, TransformBuffer, to_matrix
@@ -18,7 +18,12 @@ _FREE_UP_TO, _OCCUPIED_FROM = 25, 65
 
 def stamp_of(message: Any) -> float:
     """The stamp in a message's header, in seconds."""
-    return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+    return seconds_of(message.header.stamp)
+
+
+def seconds_of(time: Any) -> float:
+    """A Time or a Duration."""
+    return time.sec + time.nanosec / 1e9
 
 
 def rigid_from_message(message: Any) -> Rigid:
@@ -64,7 +69,7 @@ def camera_from_message(info: Any, base_from_frame: np.ndarray, rectified: bool 
         distortion = ()
     if not is_calibrated(info):
         raise WiviError("Its camera_info has no calibration. Run camera_calibration on it.")
-    if len(distortion) not in ((4,) if fisheye else (0, 4, 5, 8, 12, 14)):
+    if len(distortion) not in ((4,) if fisheye else DISTORTION_LENGTHS):
         raise WiviError(
             f"Its lens, {info.distortion_model!r} with {len(distortion)} coefficients, is none of "
             "plumb_bob, rational_polynomial and equidistant."

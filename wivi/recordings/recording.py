@@ -12,7 +12,6 @@ from wivi.errors import WiviError
 from wivi.geometry.floor import FloorMap
 from wivi.geometry.pose import Pose
 from wivi.recordings.map_file import read_map
-from wivi.recordings.rig import fit_calibration
 from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.survey.sample import Sample
@@ -69,6 +68,7 @@ class Recording(ABC):
             self._drop("unreadable images", where)
             return None
         try:
-            return replace(frame, calibration=fit_calibration(frame.calibration, (width, height)))
+            calibration = frame.calibration and frame.calibration.fitted((width, height))
+            return replace(frame, calibration=calibration)
         except WiviError as error:
             raise WiviError(f"{self.path}: camera '{frame.camera}' ({where}): {error}") from error

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wivi.errors import WiviError
-from wivi.geometry.camera import Camera
+from wivi.geometry.camera import DISTORTION_LENGTHS, Camera
 from wivi.recordings.typed import mapping, numbers, radians, read_yaml
 
 _KEYS = ("size", "intrinsics", "xyz", "rpy", "distortion", "distortion_model")
@@ -15,20 +15,6 @@ def read_rig(path: Path) -> dict[str, Camera]:
     """The cameras by lower-case name."""
     cameras = mapping(read_yaml(path).get("cameras"), f"{path}: `cameras`")
     return {name: _camera(entry, f"{path}, camera '{name}'") for name, entry in cameras.items()}
-
-
-def fit_calibration(camera: Camera | None, size: tuple[int, int]) -> Camera | None:
-    """The calibration for images of this size. They may have been scaled, but not cropped."""
-    if camera is None or camera.size == size:
-        return camera
-    if abs(size[0] * camera.size[1] / (size[1] * camera.size[0]) - 1) > 0.01:
-        raise WiviError(
-            "its images are {} x {}, but it was calibrated at {} x {}, another shape. ".format(
-                *size, *camera.size
-            )
-            + "Correct its camera_info, or a rig.yaml among the recording's files."
-        )
-    return camera.resized(size)
 
 
 def _camera(entry: object, where: str) -> Camera:
@@ -45,7 +31,7 @@ def _camera(entry: object, where: str) -> Camera:
     intrinsics = numbers(fields["intrinsics"], f"{where}: intrinsics (fx, fy, cx, cy)", 4)
     if min(width, height, *intrinsics[:2]) < 1:
         raise WiviError(f"{where}: the size and the focal lengths are pixels, so at least 1.")
-    counts = (0, 4) if fisheye else (0, 4, 5, 8, 12, 14)
+    counts = (0, 4) if fisheye else DISTORTION_LENGTHS
     rpy = numbers(fields["rpy"], f"{where}: rpy", 3)
     radians(max(rpy, key=abs), f"{where}: an angle in rpy")
     return Camera(

@@ -15,6 +15,14 @@ JPEG_QUALITY = 95
 MAX_MEGAPIXELS = 50
 
 
+class FrameError(WiviError):
+    """One camera's image cannot be used. The other signals may still be."""
+
+    def __init__(self, message: str, camera: str) -> None:
+        super().__init__(message)
+        self.camera = camera
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """An image as it came. A compressed one is decoded only when its pixels are asked for."""
@@ -70,8 +78,9 @@ class Frame:
         except (OSError, ValueError, Image.DecompressionBombError, cv2.error):
             pixels = None
         if pixels is None:
-            raise WiviError(
+            raise FrameError(
                 f"The image from camera '{self.camera}' ({len(data)} bytes) "
-                f"is not a readable JPEG or PNG of at most {MAX_MEGAPIXELS} megapixels."
+                f"is not a readable JPEG or PNG of at most {MAX_MEGAPIXELS} megapixels.",
+                self.camera,
             )
         return pixels
