@@ -18,7 +18,7 @@ _NEGATE = {"0": False, "false": False, "no": False, "1": True, "true": True, "ye
 
 
 def read_map(path: Path | str) -> FloorMap:
-    """Reads a map as Nav2's map server does. Cells between the thresholds are UNKNOWN."""
+    """Reads a map as Nav2's map server does, but for a saver's grey, which stays UNKNOWN."""
     path = Path(path)
     if path.suffix.lower() in (".pgm", ".png", ".bmp"):
         raise WiviError(f"{path} is a map's picture. Name the YAML file that goes with it.")
