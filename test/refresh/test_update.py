@@ -56,6 +56,16 @@ def test_samples_that_were_set_aside_are_not_trained_on(site, sim_survey):
     assert "up to date" in update_model(database, folder, ONE_THREAD).message
 
 
+def test_an_import_with_an_older_date_is_what_the_model_has_not_seen(site, sim_survey):
+    database, folder = site
+    sample = sim_survey.samples[0]
+    dated = replace(sample, observation=replace(sample.observation, stamp_s=1.1e9))
+    database.add_visit("long ago", [dated], None)
+    assert database.visits()[0].name == "long ago"
+    with pytest.raises(WiviError, match="only 1 places"):
+        update_model(database, folder, ONE_THREAD)
+
+
 def test_whole_places_are_held_out(site):
     labels = site[0].labels()
     tests = held_out(labels)

@@ -39,7 +39,7 @@ class Manifest:
     csi_window_s: float = 0.0
     """The longest time that one of the survey's CSI windows spans."""
     newest_visit: int = 0
-    """Samples of later visits are ones that the model has never seen."""
+    """An id in the database. The model has seen no survey with a higher one, whatever its date."""
     grid_m: float | None = None
     """The spacing of the reference points, if the user chose it."""
     details: dict[str, Any] = field(default_factory=dict)

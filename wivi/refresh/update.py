@@ -61,8 +61,7 @@ def update_model(database: SurveyDatabase, folder: Path, settings: TrainSettings
         return Update(True, f"Trained a first model on {len(labels)} samples.")
     with sole_updater(folder):
         current = Manifest.read(folder)
-        unseen = {visit.id for visit in database.visits()[current.newest_visit + 1 :]}
-        recent = [label for label in labels if label.visit_id in unseen]
+        recent = [label for label in labels if label.visit_id > current.newest_visit]
         if not recent:
             return Update(False, "The model is up to date: no survey is newer than it.")
         tests = held_out(recent)

@@ -49,7 +49,8 @@ class SurveyDatabase:
         """The active samples as of now, or the given ones. It stays readable after `close`."""
         labels = list(self.labels(State.ACTIVE) if labels is None else labels)
         ranks = {visit.id: rank for rank, visit in enumerate(self.visits())}
-        return StoredSurvey(StoredSamples(DatabaseFile(self.path), labels, ranks), self.floor())
+        samples = StoredSamples(DatabaseFile(self.path), labels, ranks)
+        return StoredSurvey(samples, self.floor(), max((one.visit_id for one in labels), default=0))
 
     def labels(self, state: State | None = None) -> list[Label]:
         """The samples in that state, or all, in order of capture."""
@@ -134,7 +135,7 @@ class SurveyDatabase:
     def prune(self, labels: Sequence[Label]) -> None:
         """Deletes samples for good, and with a survey's last one, its map.
 
-        The survey stays listed, because models remember `Sample.visit`.
+        The survey stays listed, because models remember its id, which must not be used again.
         """
         with self.transaction():
             self._file.for_each("DELETE FROM samples WHERE id = ?", [(one.id,) for one in labels])

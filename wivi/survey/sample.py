@@ -28,6 +28,8 @@ class Survey:
 
     samples: Sequence[Sample]
     floor: FloorMap | None = None
+    newest_visit: int = 0
+    """The highest `Visit.id` among the samples, if they come from a database."""
 
     @cached_property
     def poses(self) -> np.ndarray:

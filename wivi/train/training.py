@@ -65,10 +65,9 @@ def describe(survey: Survey, method: str | None = None) -> Manifest:
     cameras: dict[str, Camera | None] = {}
     shapes: dict[tuple[str, str], Counter[tuple[int, ...]]] = defaultdict(Counter)
     access_points: set[str] = set()
-    has_heading, newest_visit, csi_window_s = False, 0, 0.0
+    has_heading, csi_window_s = False, 0.0
     for sample in survey.samples:
         has_heading |= sample.pose.has_heading
-        newest_visit = max(newest_visit, sample.visit)
         for frame in sample.observation.frames:
             cameras[frame.camera] = frame.calibration or cameras.get(frame.camera)
         for window in sample.observation.csi:
@@ -85,5 +84,5 @@ def describe(survey: Survey, method: str | None = None) -> Manifest:
         access_points=tuple(sorted(access_points)),
         has_heading=has_heading,
         csi_window_s=csi_window_s,
-        newest_visit=newest_visit,
+        newest_visit=survey.newest_visit,
     )
