@@ -39,6 +39,9 @@ _STEP_S, _CHORES_S = 0.1, 2.0
 class Surveyor(WiviNode[SurveyorSettings]):
     def __init__(self, **options: Any) -> None:
         super().__init__("surveyor", SurveyorSettings, **options)
+        # Once only: being paused and resumed must not set the robot off again.
+        start = self.settings.start
+        self._own_goal = None if start == "none" else Mode[start.upper()]
 
     def start(self) -> None:
         settings, mission = self.settings, self.settings.mission()
@@ -59,7 +62,6 @@ class Surveyor(WiviNode[SurveyorSettings]):
 
         self._job: Job | None = None
         self._is_engaged = False
-        self._own_goal = None if settings.start == "none" else Mode[settings.start.upper()]
         self._shown: object = None
         self._silent: set[str] = set()
         self._markers = self.create_publisher(MarkerArray, "wivi/health", LATCHED)
