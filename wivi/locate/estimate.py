@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -62,3 +63,9 @@ class Estimate:
     @property
     def covariance(self) -> np.ndarray | None:
         return self.hypotheses[0].covariance if self.hypotheses else None
+
+
+def sigma_m(covariance: np.ndarray) -> float:
+    """The standard deviation of the position, in its least certain direction."""
+    (xx, xy), (_, yy) = covariance[:2, :2].tolist()
+    return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))

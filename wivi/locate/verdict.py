@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wivi.landmarks.atlas import Atlas
-from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.locate.referee import contradictions, explained_share
 from wivi.locate.sight import Sight
 from wivi.locate.verify import MIN_SUPPORT, Fit
@@ -60,7 +60,6 @@ class Verdict:
             return None
         best, *others = (self._hypothesis(rivals[i], odds[i] / odds.sum()) for i in order)
         matched = f"{rivals[order[0]].support} of {len(sight)} corners match"
-        sigma_m = np.sqrt(np.linalg.eigvalsh(best.covariance[:2, :2])[-1])
         if best.probability < SURE:
             apart_m = best.pose.distance_to(others[0].pose)
             status, reason = Status.AMBIGUOUS, f"A place {apart_m:.1f} m away looks the same."
@@ -68,7 +67,7 @@ class Verdict:
             status, reason = Status.AMBIGUOUS, f"{matched}, but WiFi says that this is elsewhere."
         elif self._strength(sight, rivals[order[0]]) < SURE_STRENGTH:
             status, reason = Status.AMBIGUOUS, f"Only {matched}, so the true place may be another."
-        elif sigma_m > MAX_SIGMA_M or _extent_m(rivals[order[0]]) < MIN_EXTENT_M:
+        elif sigma_m(best.covariance) > MAX_SIGMA_M or _extent_m(rivals[order[0]]) < MIN_EXTENT_M:
             status, reason = Status.AMBIGUOUS, f"{matched}, but they cover too little of the scene."
         else:
             status, reason = Status.OK, f"{matched}."

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wivi.geometry.pose import Pose
+from wivi.locate.estimate import sigma_m
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class SlamTrust:
     def update_covariance(self, covariance: np.ndarray) -> None:
         """(3, 3), as SLAM reports it. It stands until the next, since AMCL is silent at rest."""
         if np.isfinite(covariance).all():
-            self._sigma_m = math.sqrt(abs(np.linalg.eigvalsh(covariance[:2, :2])[-1]))
+            self._sigma_m = sigma_m(np.abs(covariance))
             self._sigma_rad = math.sqrt(abs(covariance[2, 2]))
         else:
             self._sigma_m = self._sigma_rad = math.inf

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Hypothesis
+from wivi.locate.estimate import Hypothesis, sigma_m
 from wivi.refresh.slam import SlamReading
 
 FAR_M, FAR_RAD, FAR_SIGMAS = 0.75, 0.5, 4.0
@@ -19,7 +19,7 @@ LASTING_FIXES = 3
 
 
 def is_far(fix: Hypothesis, slam: Pose) -> bool:
-    sigmas = np.sqrt([np.linalg.eigvalsh(fix.covariance[:2, :2])[-1], fix.covariance[2, 2]])
+    sigmas = np.array([sigma_m(fix.covariance), np.sqrt(fix.covariance[2, 2])])
     limit_m, limit_rad = np.maximum([FAR_M, FAR_RAD], FAR_SIGMAS * sigmas)
     return bool(fix.pose.distance_to(slam) > limit_m or abs(fix.pose.turn_to(slam)) > limit_rad)
 

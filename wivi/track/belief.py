@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status
-from wivi.track.motion import Motion, sigma_m
+from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
+from wivi.track.motion import Motion
 from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
 from wivi.track import evidence
@@ -13,7 +13,6 @@ from wivi.track.belief import Belief
 from wivi.track.cloud import Cloud
 from wivi.track.clusters import clusters
 from wivi.track.ground import Ground
-from wivi.track.motion import sigma_m
 from wivi.track.novelty import SpentWifi
 from wivi.track.odometry import Odometry, Reading
 from wivi.track.settings import TrackSettings

@@ -13,9 +13,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.track.kalman import Kalman, agree
-from wivi.track.motion import sigma_m
 from wivi.track.novelty import Stride
 from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,12 +49,6 @@ class Motion:
         end = start @ self.step
         jacobian = np.array([[1, 0, start.y - end.y], [0, 1, end.x - start.x], [0, 0, 1]])
         return replace(hypothesis, pose=end, covariance=jacobian @ covariance @ jacobian.T + noise)
-
-
-def sigma_m(covariance: np.ndarray) -> float:
-    """The standard deviation of the position, in its least certain direction."""
-    (xx, xy), (_, yy) = covariance[:2, :2].tolist()
-    return math.sqrt((xx + yy) / 2 + math.hypot((xx - yy) / 2, xy))
 
 
 def _variance(noise: float, amount: float) -> float:
