@@ -9,7 +9,7 @@ from rclpy.event_handler import SubscriptionEventCallbacks
 from wivi_localization.msg import Status
 
 from wivi.errors import WiviError
-from wivi.messages.geometry import floor_from_message
+from wivi.messages.geometry import floor_from_message, seconds_of
 from wivi.refresh.collector import Senses
 from wivi.refresh.watch import Watch
 from wivi_ros.dds import LATCHED
@@ -77,7 +77,7 @@ class Inputs:
         if not fix.signals or (last and last.last_fix.number == fix.number):
             return
         self.look()
-        stamp_s = fix.stamp.sec + fix.stamp.nanosec / 1e9
+        stamp_s = seconds_of(fix.stamp)
         if slam := self._senses.slam_at(stamp_s):
             hypothesis = hypothesis_from_message(fix.pose) if fix.status == Status.OK else None
             self._watch.see_fix(hypothesis, slam, stamp_s, self._now_s)
