@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from wivi.geometry.floor import FloorMap
+from wivi.model.describe import describe
 from wivi.model.folder import Model
-from wivi.model.manifest import CsiLink, Manifest
+from wivi.model.manifest import Manifest
 from wivi.refresh.report import health_lines
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
-from wivi.train.training import describe
 
 
 def database_lines(database: SurveyDatabase) -> Iterator[str]:
@@ -48,12 +48,6 @@ def model_lines(folder: Path) -> Iterator[str]:
     yield from manifest.notes
 
 
-def link_words(link: CsiLink) -> str:
-    shape = f"{link.antennas} antennas x {link.streams} streams x {link.subcarriers} subcarriers"
-    ends = {"from": link.sender, "to": link.receiver}
-    return " ".join([shape, *(f"{word} {name}" for word, name in ends.items() if name)])
-
-
 def _states(counts: Counter[State]) -> str:
     others = {State.ASIDE: "set aside", State.RETIRED: "retired"}
     parts = [f"{counts[state]} {words}" for state, words in others.items() if counts[state]]
@@ -71,7 +65,7 @@ def _signals(manifest: Manifest) -> Iterator[str]:
         calibration = "calibrated, {} x {}".format(*camera.size) if camera else "not calibrated"
         yield f"Camera {name}: {calibration}"
     for link in manifest.csi_links:
-        yield f"CSI: {link_words(link)}"
+        yield f"CSI: {link}"
     if manifest.access_points:
         yield f"RSSI: {len(manifest.access_points)} access points"
 

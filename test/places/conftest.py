@@ -1,12 +1,12 @@
 import pytest
 
+from wivi.model.describe import describe
 from wivi.model.folder import Model
 from wivi.model.writer import ModelWriter
 from wivi.places.fit import fit_places
 from wivi.places.stage import Places
 from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
-from wivi.train.training import describe
 
 
 @pytest.fixture(scope="session")

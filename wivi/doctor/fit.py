@@ -18,7 +18,6 @@ from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.signals.recent import RecentSignals
 from wivi.signals.scan import Scan
-from wivi.summary import link_words
 
 
 def check_fit(robot: Robot, localizer: Localizer) -> Iterator[Finding]:
@@ -66,13 +65,13 @@ def _csi(bursts: list[Csi], manifest: Manifest) -> Iterator[Finding]:
     heard = {CsiLink(*burst.link, *burst.values.shape[1:]) for burst in bursts}
     for link in manifest.csi_links:
         if link in heard:
-            yield Finding(Level.OK, "model", f"it knows the CSI of {link_words(link)}.")
+            yield Finding(Level.OK, "model", f"it knows the CSI of {link}.")
             continue
-        others = "; ".join(sorted(map(link_words, heard))) or "none"
+        others = "; ".join(sorted(map(str, heard))) or "none"
         yield Finding(
             Level.WARN if heard & set(manifest.csi_links) or not heard else Level.FAIL,
             "model",
-            f"it knows the CSI of {link_words(link)}, and here is: {others}. "
+            f"it knows the CSI of {link}, and here is: {others}. "
             "Use the survey's sender, bandwidth and antennas, or survey again.",
         )
 

@@ -24,6 +24,11 @@ class CsiLink:
     streams: int
     subcarriers: int
 
+    def __str__(self) -> str:
+        shape = f"{self.antennas} antennas x {self.streams} streams x {self.subcarriers}"
+        ends = [f"{w} {name}" for w, name in (("from", self.sender), ("to", self.receiver)) if name]
+        return " ".join([shape, "subcarriers", *ends])
+
 
 @dataclass(frozen=True)
 class Manifest:

@@ -1,6 +1,5 @@
 """Training, as every method shares it."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,15 +7,13 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import cv2
-import numpy as np
 import scipy.linalg  # noqa: F401 - SciPy's own BLAS must be loaded before it can be limited.
 from threadpoolctl import threadpool_limits
 
 from wivi.errors import WiviError
-from wivi.geometry.camera import Camera
 from wivi.methods import find_method
 from wivi.model.album import write_album
-from wivi.model.manifest import CsiLink, Manifest
+from wivi.model.describe import describe
 from wivi.model.writer import ModelWriter, check_destination
 from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
@@ -56,33 +53,3 @@ def training_libraries(threads: int) -> Iterator[None]:
             f"Training needs {error.name}. In WiVi's folder, run `pip install '.[train]'`; "
             "or train on another computer and copy the model here."
         ) from error
-
-
-def describe(survey: Survey, method: str | None = None) -> Manifest:
-    """The survey's signals, and the method that suits them unless one is named."""
-    if not survey.samples:
-        raise WiviError("The survey has no samples to train on. `wivi import` adds some.")
-    cameras: dict[str, Camera | None] = {}
-    shapes: dict[tuple[str, str], Counter[tuple[int, ...]]] = defaultdict(Counter)
-    access_points: set[str] = set()
-    has_heading, csi_window_s = False, 0.0
-    for sample in survey.samples:
-        has_heading |= sample.pose.has_heading
-        for frame in sample.observation.frames:
-            cameras[frame.camera] = frame.calibration or cameras.get(frame.camera)
-        for window in sample.observation.csi:
-            shapes[window.link][window.values.shape[1:]] += len(window)
-            csi_window_s = max(csi_window_s, float(np.ptp(window.stamps_s)))
-        for scan in sample.observation.scans:
-            access_points.update(scan.rssi_dbm)
-    links = tuple(CsiLink(*link, *seen.most_common(1)[0][0]) for link, seen in shapes.items())
-    return Manifest(
-        method=method or ("jvwl" if access_points and not links else "lrf-wivi"),
-        samples=len(survey.samples),
-        cameras=cameras,
-        csi_links=links,
-        access_points=tuple(sorted(access_points)),
-        has_heading=has_heading,
-        csi_window_s=csi_window_s,
-        newest_visit=survey.newest_visit,
-    )
