@@ -1,5 +1,7 @@
 """Sharing Nav2. The robot crawls, so a goal runs until something ends it."""
 
+import time
+
 import pytest
 from action_msgs.msg import GoalStatus
 from ros_harness import running_ros
@@ -80,3 +82,18 @@ def test_a_goal_left_by_a_killed_surveyor_is_cancelled_and_ctrl_c_leaves_none(si
     assert "Resuming" in successor.output
     assert successor.interrupt() == 0
     site.ros.wait_for(lambda: site.goals()[-1] == CANCELED, "the goal to be cancelled")
+
+
+def test_a_pause_and_a_resume_start_no_second_survey(site):
+    from lifecycle_msgs.msg import Transition
+    from lifecycle_msgs.srv import ChangeState
+
+    count, surveyor = len(site.goals()), site.start_surveyor(start="survey")
+    site.ros.wait_for(lambda: site.goals()[count:] == [EXECUTING], "the surveyor's goal")
+    for step in Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_ACTIVATE:
+        change = Transition(id=step)
+        assert site.ros.call(ChangeState, "surveyor/change_state", transition=change).success
+    time.sleep(2)  # Long enough for a goal of its own to come first.
+    assert site.ask("PASSIVE").handle.accepted
+    site.ros.wait_for(lambda: site.goals()[count:] == [CANCELED], "the one goal's end")
+    assert surveyor.interrupt() == 0
