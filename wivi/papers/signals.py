@@ -24,7 +24,7 @@ class Signals:
     @classmethod
     def of(cls, survey: Survey) -> Signals:
         """Leaves out cameras and links that were seldom there, such as a passer-by's phone."""
-        from wivi.train.training import describe
+        from wivi.train.training import describe  # Kept out of a robot's start-up.
 
         seen = describe(survey)
         cameras: Counter[str] = Counter()

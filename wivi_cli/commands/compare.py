@@ -21,15 +21,15 @@ def command(
     epochs: Annotated[int | None, Option(min=1, help="For every variant.")] = None,
 ) -> None:
     """Run both papers' experiments on your data, with a frozen backbone."""
-    from threadpoolctl import threadpool_limits
-
-    from wivi.papers.compare.comparison import compare
     from wivi.recordings.inputs import open_recording
     from wivi.survey.database import SurveyDatabase
     from wivi.train.settings import TrainSettings
+    from wivi.train.training import training_libraries
 
     threads = threads or TrainSettings().threads
     settings = TrainSettings(grid_m=grid, threads=threads, seed=seed, epochs=epochs)
-    with SurveyDatabase.open(database) as site, threadpool_limits(threads):
+    with SurveyDatabase.open(database) as site, training_libraries(threads):
+        from wivi.papers.compare.comparison import compare
+
         for text in compare(site.survey(), open_recording(queries).queries(), report, settings):
             print(text, flush=True)

@@ -32,6 +32,15 @@ def test_an_answer_is_kept_within_the_four_candidate_areas(x, y):
     np.testing.assert_allclose(COARSE.confine(confined, CANDIDATES), confined, atol=1e-9)
 
 
+def test_a_far_origin_costs_the_regressor_no_precision():
+    def answer(points):
+        torch.manual_seed(0)
+        head = Regressor(8, Coarse(points, None, COARSE.areas)).eval()
+        return head(torch.ones(1, 1, 8), torch.from_numpy(CANDIDATES)[None]).detach()
+
+    np.testing.assert_allclose(answer(POINTS + 5e6) - 5e6, answer(POINTS), atol=1e-4)
+
+
 def test_the_loss_is_the_least_squared_error_over_probability():
     head = Regressor(8, COARSE).eval()
     batch = {"views": torch.ones(1, 1, 8), "candidates": torch.from_numpy(CANDIDATES)[None]}

@@ -35,7 +35,10 @@ class Regressor(Head):
         self.down_and_up = nn.LSTM(_COLUMNS, _HIDDEN, batch_first=True, bidirectional=True)
         self.right_and_left = nn.LSTM(_ROWS, _HIDDEN, batch_first=True, bidirectional=True)
         self.heads = nn.Linear(4 * _HIDDEN, 4 * len(areas.centres))
-        self.register_buffer("centres", torch.tensor(points[areas.members].mean(axis=1)).float())
+        # Only the origin has double precision, which a map in UTM coordinates needs.
+        origin, centres = points.mean(axis=0), points[areas.members].mean(axis=1)
+        self.register_buffer("origin", torch.tensor(origin))
+        self.register_buffer("centres", torch.tensor(centres - origin).float())
         self.radius_m = float(areas.radii_m.mean())
 
     def forward(self, views: Tensor, candidates: Tensor) -> Tensor:
@@ -46,7 +49,8 @@ class Regressor(Head):
         memory = torch.cat([vertical, horizontal]).transpose(0, 1).flatten(1)
         heads = self.heads(memory).reshape(-1, len(self.centres), 4)
         weights = (candidates.log() + heads[..., 3]).softmax(dim=1)
-        return (weights[..., None] * (self.centres + self.radius_m * heads[..., :3])).sum(dim=1)
+        positions = self.centres + self.radius_m * heads[..., :3]
+        return self.origin + (weights[..., None] * positions).sum(dim=1).double()
 
     def loss(self, batch: Mapping[str, Tensor], targets: Tensor) -> Tensor:
         """The minimum over the candidates falls on the likeliest."""
