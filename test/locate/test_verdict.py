@@ -48,11 +48,11 @@ def decide(simulator, later_simulator):
     poses = np.array([(*sample.pose.vector, 0) for sample in samples])
     atlas = Reconstruction(take_shots(samples, simulator.cameras), poses).atlas()
 
-    def decide(posters, wifi=lambda xy: None):
+    def decide(posters, wifi=lambda xy: None, surveyed=(HERE, TO_TWIN @ HERE)):
         query = with_posters(later_simulator.observe(HERE), HERE, posters)
         sight = Sight([unwarp(frame, frame.calibration) for frame in query.frames])
-        fits = find_fits(sight, atlas, views_near(atlas, sight, [HERE, TO_TWIN @ HERE]))
-        return Verdict(atlas, Calibration(100, 0.3, 1, 1)).decide(sight, fits, wifi)
+        fits = find_fits(sight, atlas, views_near(atlas, sight, surveyed))
+        return Verdict(atlas, Calibration(100, 0.5, 1, 1)).decide(sight, fits, wifi)
 
     return decide
 
@@ -85,3 +85,10 @@ def test_a_place_that_wifi_rules_out_is_not_ok(decide):
     answer = decide(POSTERS, wifi=lambda xy: np.full(len(xy), -30.0))
     assert answer.status is Status.AMBIGUOUS
     assert "WiFi" in answer.reason
+
+
+def test_a_look_alike_with_other_walls_is_not_ok_even_without_a_rival(decide):
+    others = [(x, y) for x in (0.3, 4.2) for y in (0.4, 1.0, 1.6, 2.2, 2.8, 3.3)]
+    answer = decide(others, surveyed=[TO_TWIN @ HERE])
+    assert answer.status is Status.AMBIGUOUS
+    assert "walls differ" in answer.reason

@@ -68,7 +68,7 @@ class Geometry:
                 fits = verified(sight, self._atlas, twins, fits)
                 if self._verdict.settled(sight, fits, wifi):
                     break
-        return self._decide(sight, fits, wifi)
+        return self._with_matches(sight, self._verdict.decide(sight, fits, wifi))
 
     def solve_near(
         self, sight: Sight, near: Sequence[Hypothesis], wifi: WifiLikelihood
@@ -77,15 +77,14 @@ class Geometry:
         poses = [hypothesis.pose for hypothesis in near if hypothesis.pose.has_heading]
         if not poses:
             return None
-        views = views_near(self._atlas, sight, poses)
-        return self._decide(sight, find_fits(sight, self._atlas, views), wifi)
+        fits = find_fits(sight, self._atlas, views_near(self._atlas, sight, poses))
+        return self._with_matches(sight, self._verdict.decide(sight, fits, wifi, expected=True))
 
     def _is_misfit(self, camera: Camera) -> bool:
         """The survey keeps each calibration at the size of its images, which a query need not."""
         return any(bad in (camera, camera.resized(bad.size)) for bad in self._misfits)
 
-    def _decide(self, sight: Sight, fits: Sequence[Fit], wifi: WifiLikelihood) -> Estimate | None:
-        estimate = self._verdict.decide(sight, fits, wifi)
+    def _with_matches(self, sight: Sight, estimate: Estimate | None) -> Estimate | None:
         if estimate is None:
             return None
         cameras = sight.cameras_at(estimate.hypotheses[0].pose.vector)

@@ -49,7 +49,8 @@ class Spots:
         self._sight, self._atlas = sight, atlas
         each = [self._in_strip(index, fits) for index in range(len(sight.strips))]
         self._strip = np.repeat(np.arange(len(each)), [len(part[0]) for part in each])
-        self._across, self.height_m, pixels = map(np.concatenate, zip(*each, strict=True))
+        parts = map(np.concatenate, zip(*each, strict=True))
+        self._across, self.height_m, pixels, self.expected = parts
         self.bearings = bearing_of(self._across, self.height_m - sight.heights_m[self._strip])
         self.xy = sight.centres[self._strip] + self._across
         pictures = [picture_of(strip) for strip in sight.strips]
@@ -103,7 +104,8 @@ class Spots:
         return np.union1d(views[:, :3], views[np.arange(len(views)), 3 + again.argmax(axis=1)])
 
     def _in_strip(self, index: int, fits: Sequence[Fit]) -> tuple[np.ndarray, ...]:
-        """Each spot's offset from the strip's camera, its height and its pixel."""
+        """Each spot's offset from the strip's camera, its height, its pixel, and which
+        of the fits expect a landmark there."""
         atlas, strip = self._atlas, self._sight.strips[index]
         landmarks = [atlas.landmarks_of(fit.views[index, :2]) for fit in fits]
         on_base = [
@@ -119,7 +121,10 @@ class Spots:
         inside = np.flatnonzero(strip.valid[rows, columns])
         cells = rows // SPACING_PX * strip.valid.shape[1] + columns // SPACING_PX
         kept = inside[np.unique(cells[inside], return_index=True)[1]]
-        return across[kept], height_m[kept], pixels[kept]
+        expected = np.zeros((len(kept), len(fits)), bool)
+        fit = np.repeat(np.arange(len(fits)), [len(own) for own in landmarks])
+        expected[np.searchsorted(cells[kept], cells[inside]), fit[inside]] = True
+        return across[kept], height_m[kept], pixels[kept], expected
 
 
 def _well_inside(pixels: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from wivi.landmarks.atlas import Atlas
 from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
-from wivi.locate.referee import contradictions, explained_share
+from wivi.locate.referee import Referee
 from wivi.locate.sight import Sight
 from wivi.locate.verify import MIN_SUPPORT, Fit
 
@@ -15,8 +15,8 @@ USUAL_ENOUGH = 0.8
 """A fit that matches this share of the usual number of corners needs no second look."""
 MIN_EXPLAINED = 0.6
 """Otherwise this share of its spots must look as they did in the survey."""
-MIN_STRENGTH, SURE_STRENGTH = 0.35, 0.5
-"""Of the usual share of corners: under the first a fit is chance, under the second not `ok`."""
+MIN_STRENGTH, SURE_STRENGTH, AMPLE_STRENGTH = 0.35, 0.5, 1.3
+"""Of the usual share of corners: to count at all, to be `ok`, to need no look at the walls."""
 SURE = 0.98
 MAX_SIGMA_M = 0.15
 MIN_EXTENT_M = 0.6
@@ -50,28 +50,39 @@ class Verdict:
     atlas: Atlas
     calibration: Calibration
 
-    def decide(self, sight: Sight, rivals: Sequence[Fit], wifi: WifiLikelihood) -> Estimate | None:
-        """None if no fit is credible."""
+    def decide(
+        self, sight: Sight, rivals: Sequence[Fit], wifi: WifiLikelihood, expected: bool = False
+    ) -> Estimate | None:
+        """None if no fit is credible. An `expected` place is not suspected of being unsurveyed."""
         if not rivals:
             return None
-        odds = self._odds(sight, rivals, wifi) if len(rivals) > 1 else np.ones(1)
+        referee = Referee(sight, self.atlas, rivals)
+        odds = self._odds(referee, rivals, wifi) if len(rivals) > 1 else np.ones(1)
         order = np.argsort(-odds, kind="stable")
-        if not self._credible(sight, rivals[order[0]]):
+        fit = rivals[order[0]]
+        strength = self._strength(sight, fit)
+        # Doors and floor tiles also match in other buildings; the walls between them do not.
+        few = fit.support < USUAL_ENOUGH * self.calibration.usual_support
+        if strength < MIN_STRENGTH or (few and referee.explained_share(order[0]) < MIN_EXPLAINED):
             return None
+
         best, *others = (self._hypothesis(rivals[i], odds[i] / odds.sum()) for i in order)
-        matched = f"{rivals[order[0]].support} of {len(sight)} corners match"
         if best.probability < SURE:
-            apart_m = best.pose.distance_to(others[0].pose)
-            status, reason = Status.AMBIGUOUS, f"A place {apart_m:.1f} m away looks the same."
-        elif _objection(wifi, [rivals[order[0]]]) > MOST_FROM_WIFI:
-            status, reason = Status.AMBIGUOUS, f"{matched}, but WiFi says that this is elsewhere."
-        elif self._strength(sight, rivals[order[0]]) < SURE_STRENGTH:
-            status, reason = Status.AMBIGUOUS, f"Only {matched}, so the true place may be another."
-        elif sigma_m(best.covariance) > MAX_SIGMA_M or _extent_m(rivals[order[0]]) < MIN_EXTENT_M:
-            status, reason = Status.AMBIGUOUS, f"{matched}, but they cover too little of the scene."
+            doubt = f"a place {best.pose.distance_to(others[0].pose):.1f} m away looks the same"
+        elif _objection(wifi, [fit]) > MOST_FROM_WIFI:
+            doubt = "WiFi says that this is elsewhere"
+        elif strength < SURE_STRENGTH:
+            doubt = "that is far fewer than usual"
+        elif sigma_m(best.covariance) > MAX_SIGMA_M or _extent_m(fit) < MIN_EXTENT_M:
+            doubt = "they cover too little of the scene"
+        elif not expected and strength < AMPLE_STRENGTH and referee.walls_differ(order[0]):
+            doubt = "the walls differ from the survey's"
         else:
-            status, reason = Status.OK, f"{matched}."
-        return Estimate(status, (best, *others), reason)
+            doubt = ""
+        matched = f"{fit.support} of {len(sight)} corners match"
+        if doubt:
+            return Estimate(Status.AMBIGUOUS, (best, *others), f"{matched}, but {doubt}.")
+        return Estimate(Status.OK, (best, *others), f"{matched}.")
 
     def settled(self, sight: Sight, fits: Sequence[Fit], wifi: WifiLikelihood) -> bool:
         """Whether the search may stop: the fits are about as good as usual, and WiFi allows one."""
@@ -82,26 +93,18 @@ class Verdict:
         """The share of the query's corners that match, over the usual share."""
         return fit.support / len(sight) / self.calibration.usual_share
 
-    def _odds(self, sight: Sight, rivals: Sequence[Fit], wifi: WifiLikelihood) -> np.ndarray:
+    def _odds(self, referee: Referee, rivals: Sequence[Fit], wifi: WifiLikelihood) -> np.ndarray:
         # Exact twins differ in merit by up to a third, so less than that says little.
         merit = np.log([fit.merit + MIN_SUPPORT for fit in rivals])
         shortfall = merit.max() - merit
         against = 2 * shortfall + 10 * np.maximum(shortfall - 0.3, 0)
-        duels = contradictions(sight, self.atlas, rivals)
+        duels = referee.duels()
         against += (duels - duels.T).max(axis=1)
         against = np.minimum(against - against.min(), MOST_FROM_SIGHT)
         heard = wifi(np.array([fit.pose.xy for fit in rivals]))
         if heard is not None:
             against += np.minimum(WIFI_WEIGHT * (heard.max() - heard), MOST_FROM_WIFI)
         return np.exp(-against)
-
-    def _credible(self, sight: Sight, fit: Fit) -> bool:
-        """Doors and floor tiles also match in other buildings; the walls between them do not."""
-        if self._strength(sight, fit) < MIN_STRENGTH:
-            return False
-        if fit.support >= USUAL_ENOUGH * self.calibration.usual_support:
-            return True
-        return explained_share(sight, self.atlas, fit) >= MIN_EXPLAINED
 
     def _hypothesis(self, fit: Fit, probability: float) -> Hypothesis:
         position, yaw = self.calibration.position_scale, self.calibration.yaw_scale

@@ -32,7 +32,7 @@ def find_twins(
     rig: Mapping[str, Camera],
     enough: float,
 ) -> Twins:
-    """Pairs of places at which `enough` corners match, in both directions."""
+    """Pairs of places, in both directions, with `enough` merit. One may be beyond the survey."""
     samples = np.unique(reconstruction.each("sample"))
     cells = np.rint(reconstruction.stances[samples, :2] / SPACING_M)
     chosen = samples[np.unique(cells, axis=0, return_index=True)[1]]
@@ -55,7 +55,7 @@ def find_twins(
             s for s in propose(sight, atlas, views, MOST_PROPOSALS) if not same_place(s, stance)
         )
         for fit in verified(sight, atlas, others):
-            if fit.support >= enough and not same_place(fit.stance, stance):
+            if fit.merit >= enough and not same_place(fit.stance, stance):
                 here, there = complex(*stance[:2]), complex(*fit.stance[:2])
                 turn = np.exp(1j * (fit.stance[2] - stance[2]))
                 found.append((here, turn, there - turn * here, fit.merit))
