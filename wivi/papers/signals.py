@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from wivi.model.describe import describe
 from wivi.model.manifest import CsiLink
 from wivi.papers.lrf_wivi.csi_map import packets_of
 from wivi.signals.observation import Observation
@@ -24,8 +25,6 @@ class Signals:
     @classmethod
     def of(cls, survey: Survey) -> Signals:
         """Leaves out cameras and links that were seldom there, such as a passer-by's phone."""
-        from wivi.train.training import describe  # Kept out of a robot's start-up.
-
         seen = describe(survey)
         cameras: Counter[str] = Counter()
         links: Counter[tuple[str, str]] = Counter()
@@ -63,15 +62,8 @@ class Signals:
         came = {frame.camera for frame in observation.frames}
         images = [f"an image from camera '{name}'" for name in self.cameras if name not in came]
         silent = [link for link in self.links if packets_of(link, observation.csi) is None]
-        return images + [_link_phrase(link) for link in silent]
+        return images + [f"CSI of {link}" for link in silent]
 
 
 def _regular(samples: Counter[Source]) -> set[Source]:
     return {source for source, count in samples.items() if 2 * count >= max(samples.values())}
-
-
-def _link_phrase(link: CsiLink) -> str:
-    sender = f" from {link.sender}" if link.sender else ""
-    receiver = f" at {link.receiver}" if link.receiver else ""
-    shape = f"{link.antennas} x {link.streams} x {link.subcarriers}"
-    return f"CSI{sender}{receiver} of {shape} antennas, streams and subcarriers"
