@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from wivi_cli.bag_options import BaseFrame, MapFrame, Namespace, PoseTopic
 from wivi_cli.commands.locate import Queries
 
 
@@ -19,17 +20,25 @@ def command(
     threads: Annotated[int | None, Option(min=1, help="By default, one a core.")] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same errors.")] = 0,
     epochs: Annotated[int | None, Option(min=1, help="For every variant.")] = None,
+    namespace: Namespace = None,
+    pose_topic: PoseTopic = None,
+    map_frame: MapFrame = None,
+    base_frame: BaseFrame = None,
 ) -> None:
     """Run both papers' experiments on your data, with a frozen backbone."""
+    from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.inputs import open_recording
     from wivi.survey.database import SurveyDatabase
     from wivi.train.settings import TrainSettings
     from wivi.train.training import training_libraries
 
+    options = BagOptions(namespace, pose_topic, map_frame, base_frame)
     threads = threads or TrainSettings().threads
     settings = TrainSettings(grid_m=grid, threads=threads, seed=seed, epochs=epochs)
     with SurveyDatabase.open(database) as site, training_libraries(threads):
         from wivi.papers.compare.comparison import compare
 
-        for text in compare(site.survey(), open_recording(queries).queries(), report, settings):
+        for text in compare(
+            site.survey(), open_recording(queries, options).queries(), report, settings
+        ):
             print(text, flush=True)
