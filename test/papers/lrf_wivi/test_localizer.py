@@ -56,7 +56,7 @@ def test_the_order_of_the_views_does_not_matter(fused, sim_queries):
 def test_a_missing_signal_is_named_and_the_best_guess_is_kept(fused, sim_queries):
     query = sim_queries[0][0]
     for lacking, name in [
-        (replace(query, csi=query.csi[1:]), f"CSI from {query.csi[0].sender}"),
+        (replace(query, csi=query.csi[1:]), f"subcarriers from {query.csi[0].sender}"),
         (replace(query, frames=query.frames[1:]), f"camera '{query.frames[0].camera}'"),
         (replace(query, csi=()), "CSI"),
         (replace(query, frames=()), "image"),
