@@ -46,3 +46,11 @@ def test_a_lost_amcl_is_reseeded_unasked_once_that_is_turned_on(ros, sim_model):
     seed = ros.wait_for(lambda: seeds, "a seed")[0]
     assert stamp_of(seed) >= spoiled_s + NODE["disagreement_s"] - 0.5
     assert drive.error_m(seed) < 0.2
+
+
+def test_an_amcl_whose_frames_have_other_names_is_left_alone(ros, sim_model):
+    seeds = ros.listen(PoseWithCovarianceStamped, "initialpose")
+    drive = LocalizedRobot(ros, sim_model, ROBOT, NODE | {"odom_frame": "odom_combined"})
+    drive.problem("AMCL gets no start pose", "odom_combined")
+    drive.more_poses(20)
+    assert not seeds

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
-from wivi.locate.estimate import Estimate, Status
-from wivi_ros.localizer.trust import objection, sigma_m
+from wivi.locate.estimate import Estimate, Status, sigma_m
+from wivi_ros.localizer.trust import objection
 from wivi_ros.localizer.worker import Answer
 from wivi_ros.messages.geometry import header, hypothesis_message
 from wivi_ros.node import WiviNode
@@ -45,7 +45,20 @@ class AmclWatch:
         lasting = self._apart_last_s - self._apart_since_s >= self._settings.disagreement_s
         return lasting and self._node.now_s() - self._apart_last_s < _EVIDENCE_LASTS_S
 
+    @property
+    def _hears_tf(self) -> bool:
+        """If not, a healthy AMCL may be publishing under other names, and must be left alone."""
+        settings = self._settings
+        return self._buffer.newest_stamp_s(settings.odom_frame, settings.base_frame) is not None
+
     def problems(self) -> list[str]:
+        due = self._needs_start and time.monotonic() >= self._next_seed
+        if due and not self._hears_tf and self._publisher.get_subscription_count():
+            link = f"{self._settings.odom_frame}→{self._settings.base_frame}"
+            return [
+                f"AMCL gets no start pose, since /tf has no {link}. "
+                "Set odom_frame and base_frame, or remap /tf."
+            ]
         advice = "If AMCL is the one that is lost, call wivi/relocalize."
         return [f"The SLAM pose disagrees by {self._gap}. {advice}"] if self.disagrees else []
 
@@ -57,7 +70,9 @@ class AmclWatch:
             return  # Dead reckoning is no witness against AMCL.
         self._compare(estimate)
         now = time.monotonic()
-        unasked = self._needs_start or (settings.reseed_amcl and self.disagrees)
+        unasked = (self._needs_start and self._hears_tf) or (
+            settings.reseed_amcl and self.disagrees
+        )
         wanted = now < self._requested_until or (unasked and now >= self._next_seed)
         if wanted and not objection(estimate, settings.max_sigma_m):
             self._seed(estimate)

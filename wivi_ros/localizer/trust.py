@@ -1,15 +1,6 @@
 """Whether a robot may act on a pose."""
 
-import math
-
-import numpy as np
-
-from wivi.locate.estimate import Estimate, Status
-
-
-def sigma_m(covariance: np.ndarray) -> float:
-    """The standard deviation of the position, in its worst direction."""
-    return math.sqrt(np.linalg.eigvalsh(covariance[:2, :2])[-1])
+from wivi.locate.estimate import Estimate, Status, sigma_m
 
 
 def objection(estimate: Estimate, max_sigma_m: float) -> str:
