@@ -23,7 +23,8 @@ if(INSTALL_PYTHON_PACKAGES)
   endforeach()
   # These are links in the checkout, and would dangle once installed.
   set(bag_types ${PYTHON_INSTALL_DIR}/wivi/recordings/msg)
-  install(FILES msg/AccessPoint.msg msg/Csi.msg msg/WifiScan.msg DESTINATION ${bag_types})
+  install(FILES msg/AccessPoint.msg msg/Csi.msg msg/Fix.msg msg/Status.msg msg/WifiScan.msg
+    DESTINATION ${bag_types})
 endif()
 
 # An executable names the Python that built it, so it finds that venv's packages from any shell.

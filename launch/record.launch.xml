@@ -10,5 +10,5 @@
 
   <include file="$(find-pkg-share wivi_localization)/launch/wifi.launch.xml"/>
   <executable output="screen" sigterm_timeout="30"
-              cmd="ros2 bag record --output $(var bag) --regex ^(/$(var prefix))?/(tf|tf_static|map|odom|amcl_pose|$(var signals))$"/>
+              cmd="ros2 bag record --output $(var bag) --regex ^(/$(var prefix))?/(tf|tf_static|map|odom|amcl_pose|wivi/status|$(var signals))$"/>
 </launch>

@@ -12,7 +12,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from wivi.recordings.bags.records import Record, Topic
-from wivi.recordings.bags.traffic import STATUS, TYPES, Traffic
+from wivi.recordings.bags.traffic import TYPES, Traffic
 
 _LOOK_EVERY_S = 0.5
 
@@ -57,7 +57,7 @@ def _subscribe(node: Node, traffic: Traffic) -> None:
         offered = f"reliability: {qos.reliability.name}\ndurability: {qos.durability.name}"
         topic = Topic(name, publishers[0].topic_type, qos=offered.lower())
         traffic.add(topic)
-        if topic.type in TYPES and topic.type not in STATUS and "compressedDepth" not in name:
+        if topic.type in TYPES and "compressedDepth" not in name:
             _read(node, topic, qos, traffic)
 
 

@@ -45,7 +45,7 @@ def own_types() -> Typestore:
     """ROS's standard messages, which are the same in every distribution, and this package's."""
     store = get_typestore(Stores.ROS2_HUMBLE)
     types = {}
-    for name in ("AccessPoint", "Csi", "WifiScan"):
+    for name in ("AccessPoint", "Csi", "Fix", "Status", "WifiScan"):
         text = (files("wivi.recordings") / "msg" / f"{name}.msg").read_text(encoding="utf-8")
         types.update(get_types_from_msg(text, f"wivi_localization/msg/{name}"))
     store.register(types)

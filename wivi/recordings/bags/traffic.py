@@ -108,5 +108,5 @@ class Traffic:
                     self.tf_static[topic.namespace][child] = parent, rigid
                 else:
                     self.tf[topic.namespace].add(parent, child, received_s, stamp_of(one), rigid)
-        elif topic.type in STATUS and topic.definition and decode(record).publishes_tf:
+        elif topic.type in STATUS and decode(record).publishes_tf:
             self.own_tf.add(topic.namespace.removesuffix("/wivi"))
