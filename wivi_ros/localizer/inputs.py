@@ -30,7 +30,7 @@ _AWAIT_CAMERAS_S = 1.0
 _MAX_WINDOW_S = 60.0
 _STILL_WITHIN_M = 0.1
 # The WiFi that a method reads, where that is not all that the survey had.
-_WIFI_OF = {"lrf-wivi-paper": {CSI}, "jvwl-paper": {SCAN}, "jvwl": {SCAN}}
+_WIFI_OF = {"lrf-wivi-paper": {CSI}, "jvwl-paper": {SCAN}}
 
 
 class Inputs:

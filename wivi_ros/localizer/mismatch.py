@@ -30,6 +30,14 @@ def wifi_mismatches(model: Model, observation: Observation) -> list[str]:
             f"The model {model.folder} knows none of the senders on wifi/csi, such as "
             f"{min(senders)}. It was trained on {', '.join(sorted(known))}."
         )
+    receivers = {window.receiver for window in observation.csi}
+    known = {link.receiver for link in manifest.csi_links}
+    if receivers and known and not receivers & known:
+        sentences.append(
+            f"The model {model.folder} knows none of the receivers on wifi/csi, such as "
+            f"{min(receivers)!r}. It was trained on {', '.join(map(repr, sorted(known)))}. "
+            "Set the driver's `receiver`."
+        )
     heard = {address for scan in observation.scans for address in scan.rssi_dbm}
     if heard and heard.isdisjoint(manifest.access_points):
         sentences.append(f"The model {model.folder} knows none of the access points on wifi/scan.")
