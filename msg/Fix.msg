@@ -1,4 +1,4 @@
-# What one observation said by itself, before odometry and earlier fixes were added.
+# The localizer's answer to one observation; while tracking, sought near the track.
 
 uint32 number                  # Counts from 1 since the node was activated; 0 before the first.
 builtin_interfaces/Time stamp  # The time of capture.

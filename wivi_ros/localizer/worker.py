@@ -4,11 +4,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wivi.errors import WiviError
 from wivi.locate.estimate import Estimate
-from wivi.signals.frame import Frame
+from wivi.locate.salvage import locate_usable
+from wivi.signals.frame import FrameError
 from wivi.signals.observation import Observation
 from wivi.track.tracker import Tracker
 from wivi_ros.localizer.inputs import Inputs
@@ -24,7 +25,7 @@ _GATHER_S = 0.005
 class Answer:
     tracked: Estimate
     alone: Estimate
-    """What the observation said by itself."""
+    """The localizer's answer to the observation; while tracking, sought near the track."""
     topics: list[str]
 
 
@@ -72,14 +73,7 @@ class Worker:
 
     def _locate(self, tracker: Tracker, observation: Observation) -> None:
         try:
-            try:
-                tracked = tracker.update(observation)
-            except WiviError:
-                frames = tuple(filter(self._is_readable, observation.frames))
-                if len(frames) == len(observation.frames):
-                    raise
-                observation = replace(observation, frames=frames)
-                tracked = tracker.update(observation)
+            tracked, observation = locate_usable(tracker.update, observation, self._report)
         except Exception as error:  # One bad observation must not leave a robot without poses.
             if not self._failure and not isinstance(error, WiviError):
                 log.exception("A fix failed.")
@@ -89,11 +83,6 @@ class Worker:
         if alone := tracker.last_fix:  # None if the odometry began anew in the meantime.
             self._on_answer(tracker, Answer(tracked, alone, self._inputs.topics_of(observation)))
 
-    def _is_readable(self, frame: Frame) -> bool:
-        try:
-            frame.grey()
-        except WiviError as error:
-            if camera := self._inputs.signals.cameras.get(frame.camera):
-                camera.health.fault(str(error))
-            return False
-        return True
+    def _report(self, error: FrameError) -> None:
+        if camera := self._inputs.signals.cameras.get(error.camera):
+            camera.health.fault(str(error))
