@@ -11,7 +11,7 @@ import rclpy
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
-from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
@@ -154,10 +154,7 @@ class _RosLog(logging.Handler):
             self._log.info(self.format(record))
 
 
-def run(
-    make_node: Callable[[], WiviNode],
-    make_executor: Callable[[], Executor] = SingleThreadedExecutor,
-) -> None:
+def run(make_node: Callable[[], WiviNode]) -> None:
     """The `main` of an executable. Ctrl-C and SIGTERM stop the node before ROS shuts down."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -174,7 +171,7 @@ def run(
     for package in ("wivi", "wivi_ros", "lrf_wivi_ros", "jvwl_ros"):
         logging.getLogger(package).addHandler(_RosLog(node))
         logging.getLogger(package).setLevel(logging.INFO)
-    executor = make_executor()
+    executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
         if node.settings.autostart and not node.bring_up():

@@ -1,4 +1,4 @@
-"""One of the package's executables in a child process, for tests and benchmarks."""
+"""One of the package's executables in a child process."""
 
 import ctypes
 import json

@@ -46,7 +46,7 @@ class SignalSettings(NodeSettings):
 class SignalSubscriptions:
     """Keeps the latest of each signal, with its stamp on the node's clock.
 
-    With `discover` it takes whatever signals are published; without, those named to `select`.
+    It takes those named to `select`, or after `discover` whatever is published.
     """
 
     def __init__(
@@ -55,29 +55,23 @@ class SignalSubscriptions:
         settings: SignalSettings,
         transforms: TransformListener,
         on_signal: Callable[[], None] = lambda: None,
-        discover: bool = True,
     ) -> None:
         self._node, self._settings, self._transforms = node, settings, transforms
-        self._on_signal, self._discover = on_signal, discover
+        self._on_signal, self._discover = on_signal, False
         ages = MaxAges(settings.max_frame_age_s, settings.max_csi_age_s, settings.max_scan_age_s)
         self.recent = RecentSignals(ages)
         self.cameras: dict[str, CameraInput] = {}
         self.wifi: dict[str, TopicHealth] = {}
         self._subscriptions: dict[str, Subscription] = {}
         node.create_timer(0.5, self._check, clock=node.steady_clock)
-        self._check()
 
     @property
     def topics(self) -> list[TopicHealth]:
         return [*(camera.health for camera in self.cameras.values()), *self.wifi.values()]
 
-    def observation(self, consume: bool = False) -> Observation:
-        """The signals that are fresh now. With `consume`, none of them is given again."""
-        return self.recent.observation(self._node.now_s(), consume)
-
-    def problems(self) -> list[str]:
-        now_s = self._node.now_s()
-        return [problem for topic in self.topics if (problem := topic.problem(now_s))]
+    def observation(self) -> Observation:
+        """The signals that are fresh now."""
+        return self.recent.observation(self._node.now_s())
 
     def clear(self) -> None:
         """For when the clock has jumped back."""

@@ -106,5 +106,5 @@ def _clear(out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARK).touch()
     shutil.rmtree(out / "survey", ignore_errors=True)
-    for name in ("site.db", "site.db-wal", "site.db-shm", "demo.png"):
+    for name in ("site.db", "site.db-journal", "demo.png"):
         (out / name).unlink(missing_ok=True)

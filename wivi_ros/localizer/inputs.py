@@ -43,9 +43,7 @@ class Inputs:
         self._node, self._transforms, self._on_odometry = node, transforms, on_odometry
         self._settings = settings = node.settings
         self.arrived = threading.Event()
-        self.signals = SignalSubscriptions(
-            node, settings, transforms, self.arrived.set, discover=False
-        )
+        self.signals = SignalSubscriptions(node, settings, transforms, self.arrived.set)
         self.tracker: Tracker | None = None
         self.odometry = TopicHealth(node, "odom", _ODOMETRY_TOLERANCE_S, _ODOMETRY_SILENT_S)
         self.odometry_frame = ""

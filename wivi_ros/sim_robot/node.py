@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
-
 from wivi.geometry.pose import Pose
 from wivi.sim import drives
 from wivi.sim.robot import Robot
@@ -45,8 +43,7 @@ class SimRobot(WiviNode[RobotSettings]):
         }
         self._publish(self._feed.first_messages())
         self._navigation = Navigation(self, self._robot, self._drive_to)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = self.create_timer(self._period_s(), self._step, clock=steady)
+        self._timer = self.create_timer(self._period_s(), self._step, clock=self.steady_clock)
 
     def _step(self) -> None:
         if self.settings is not self._applied:

@@ -52,7 +52,7 @@ class Surveyor(WiviNode[SurveyorSettings]):
             models = Models(self, database.path) if settings.model else None
             self._files = files.pop_all()
         transforms = TransformListener(self)
-        signals = SignalSubscriptions(self, settings, transforms, discover=False)
+        signals = SignalSubscriptions(self, settings, transforms)
         frames = settings.map_frame, settings.odom_frame, settings.base_frame
         senses = Senses(signals.recent, transforms.buffer, *frames)
         nav2 = Nav2(self, settings.map_frame, settings.other_actions)
