@@ -4,6 +4,7 @@
   <arg name="method" default="lrf_wivi" description="lrf_wivi for CSI, jvwl for WiFi scans."/>
   <arg name="model" default="" description="The folder that `wivi train` wrote."/>
   <arg name="namespace" default="" description="The robot's namespace."/>
+  <arg name="shared_tf" default="true" description="False reads NAMESPACE/tf, as a namespaced Nav2 does."/>
   <arg name="params_file" default="$(find-pkg-share wivi_localization)/config/$(var method).yaml"
        description="A value in it wins over a launch argument."/>
   <arg name="use_sim_time" default="false" description="For a bag or a simulator."/>
@@ -13,6 +14,8 @@
 
   <group>
     <push-ros-namespace namespace="$(var namespace)"/>
+    <set_remap unless="$(var shared_tf)" from="/tf" to="tf"/>
+    <set_remap unless="$(var shared_tf)" from="/tf_static" to="tf_static"/>
     <node pkg="wivi_localization" exec="$(var method)_node" output="screen">
       <param name="model" value="$(var model)" type="str"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>

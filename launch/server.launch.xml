@@ -15,10 +15,9 @@
     <set_parameter name="publish_tf" value="$(var publish_tf)"/>
     <set_parameter if="$(var shared_tf)" name="odom_frame" value="$(var robot)/odom"/>
     <set_parameter if="$(var shared_tf)" name="base_frame" value="$(var robot)/base_link"/>
-    <set_remap unless="$(var shared_tf)" from="/tf" to="tf"/>
-    <set_remap unless="$(var shared_tf)" from="/tf_static" to="tf_static"/>
     <include file="$(find-pkg-share wivi_localization)/launch/localizer.launch.xml">
       <arg name="namespace" value="$(var robot)"/>
+      <arg name="shared_tf" value="$(var shared_tf)"/>
     </include>
   </group>
 

@@ -8,6 +8,7 @@
   <arg name="spacing_m" default="1.5" description="Between stops."/>
   <arg name="keep_out" default="" description="A Nav2 map file whose occupied cells get no stops."/>
   <arg name="namespace" default="" description="The robot's namespace."/>
+  <arg name="shared_tf" default="true" description="False reads NAMESPACE/tf, as a namespaced Nav2 does."/>
   <arg name="use_sim_time" default="false" description="For a simulator."/>
   <arg name="autostart" default="true" description="False leaves it to a lifecycle manager."/>
   <arg name="surveyor_params_file" default="$(find-pkg-share wivi_localization)/config/surveyor.yaml"
@@ -15,6 +16,8 @@
 
   <group>
     <push-ros-namespace namespace="$(var namespace)"/>
+    <set_remap unless="$(var shared_tf)" from="/tf" to="tf"/>
+    <set_remap unless="$(var shared_tf)" from="/tf_static" to="tf_static"/>
     <node pkg="wivi_localization" exec="surveyor" output="screen">
       <param name="database" value="$(var database)" type="str"/>
       <param name="model" value="$(var model)" type="str"/>
