@@ -12,7 +12,7 @@ from wivi.landmarks.shots import take_shots
 from wivi.landmarks.strip import unwarp
 from wivi.locate.search import find_fits, views_near
 from wivi.locate.sight import Sight
-from wivi.locate.verdict import Calibration, Verdict
+from wivi.locate.verdict import GeometryErrors, Verdict
 from wivi.survey.sample import Sample
 
 HERE, TO_TWIN = Pose(2.2, 2.0, 0.1), Pose(10.0)
@@ -52,7 +52,7 @@ def decide(simulator, later_simulator):
         query = with_posters(later_simulator.observe(HERE), HERE, posters)
         sight = Sight([unwarp(frame, frame.calibration) for frame in query.frames])
         fits = find_fits(sight, atlas, views_near(atlas, sight, surveyed))
-        return Verdict(atlas, Calibration(100, 0.5, 1, 1)).decide(sight, fits, wifi)
+        return Verdict(atlas, GeometryErrors(100, 0.5, 1, 1)).decide(sight, fits, wifi)
 
     return decide
 

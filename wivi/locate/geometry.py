@@ -13,7 +13,7 @@ from wivi.locate.estimate import Estimate, Hypothesis
 from wivi.locate.search import RIVAL_MERIT, find_fits, likely_views, verified, views_near
 from wivi.locate.sight import Sight
 from wivi.locate.twins import Twins
-from wivi.locate.verdict import Calibration, Verdict, WifiLikelihood
+from wivi.locate.verdict import GeometryErrors, Verdict, WifiLikelihood
 from wivi.locate.verify import Fit
 from wivi.model.folder import Model
 from wivi.places.backbone import BLANK_CONTRAST
@@ -31,7 +31,7 @@ class Geometry:
         self._images = images
         self._atlas = Atlas(**model.arrays("atlas"))
         self._twins = Twins(**model.arrays("twins"))
-        self._verdict = Verdict(self._atlas, Calibration(**details["calibration"]))
+        self._verdict = Verdict(self._atlas, GeometryErrors(**details["calibration"]))
         self._rig = model.manifest.cameras
         self._misfits = [
             c for name, c in self._rig.items() if c and name in details["misfit_cameras"]

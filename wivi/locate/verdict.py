@@ -33,7 +33,7 @@ WifiLikelihood = Callable[[np.ndarray], np.ndarray | None]
 
 
 @dataclass(frozen=True)
-class Calibration:
+class GeometryErrors:
     """How the geometry did on places that were held out of the survey."""
 
     usual_support: float
@@ -48,7 +48,7 @@ class Calibration:
 @dataclass(frozen=True)
 class Verdict:
     atlas: Atlas
-    calibration: Calibration
+    errors: GeometryErrors
 
     def decide(
         self, sight: Sight, rivals: Sequence[Fit], wifi: WifiLikelihood, expected: bool = False
@@ -62,7 +62,7 @@ class Verdict:
         fit = rivals[order[0]]
         strength = self._strength(sight, fit)
         # Doors and floor tiles also match in other buildings; the walls between them do not.
-        few = fit.support < USUAL_ENOUGH * self.calibration.usual_support
+        few = fit.support < USUAL_ENOUGH * self.errors.usual_support
         if strength < MIN_STRENGTH or (few and referee.explained_share(order[0]) < MIN_EXPLAINED):
             return None
 
@@ -91,7 +91,7 @@ class Verdict:
 
     def _strength(self, sight: Sight, fit: Fit) -> float:
         """The share of the query's corners that match, over the usual share."""
-        return fit.support / len(sight) / self.calibration.usual_share
+        return fit.support / len(sight) / self.errors.usual_share
 
     def _odds(self, referee: Referee, rivals: Sequence[Fit], wifi: WifiLikelihood) -> np.ndarray:
         # Exact twins differ in merit by up to a third, so less than that says little.
@@ -107,7 +107,7 @@ class Verdict:
         return np.exp(-against)
 
     def _hypothesis(self, fit: Fit, probability: float) -> Hypothesis:
-        position, yaw = self.calibration.position_scale, self.calibration.yaw_scale
+        position, yaw = self.errors.position_scale, self.errors.yaw_scale
         scale = np.array([position, position, yaw])
         drift = np.diag(self.atlas.drift_variance[fit.views[0, 0]])
         covariance = fit.covariance * np.outer(scale, scale) + drift

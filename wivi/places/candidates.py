@@ -10,7 +10,7 @@ from wivi.geometry.pose import Pose, wrap_angle
 from wivi.places.belief import Belief
 from wivi.places.cells import Cells
 from wivi.places.fusion import look_evidence
-from wivi.places.gallery import Fit, Gallery
+from wivi.places.gallery import Blend, Gallery
 from wivi.places.ring import BEARINGS_RAD
 from wivi.survey.points import spacing_m as points_spacing_m
 
@@ -54,7 +54,7 @@ def look_spacing_m(points: np.ndarray) -> float:
     return max(points_spacing_m(points), 0.6)
 
 
-def look_candidates(belief: Belief, gallery: Gallery, spacing_m: float) -> list[Fit]:
+def look_candidates(belief: Belief, gallery: Gallery, spacing_m: float) -> list[Blend]:
     """Likeliest first. One spot seen at two headings makes two candidates."""
     match = belief.match
     assert match
@@ -63,7 +63,7 @@ def look_candidates(belief: Belief, gallery: Gallery, spacing_m: float) -> list[
     shares = np.exp(look_evidence(match.scores)[..., 1])
     totals = np.bincount(points, shares.sum(axis=1))
     shares *= (belief.point_probabilities[points] / (totals[points] + 1e-30))[:, None]
-    fits: list[Fit] = []
+    fits: list[Blend] = []
     for _ in range(MAX_CANDIDATES):
         if fits and shares.sum() < _NEGLIGIBLE:
             break
@@ -83,6 +83,6 @@ def look_candidates(belief: Belief, gallery: Gallery, spacing_m: float) -> list[
     return sorted(fits, key=lambda fit: -fit.probability)
 
 
-def _same(a: Fit, b: Fit, spacing_m: float) -> bool:
+def _same(a: Blend, b: Blend, spacing_m: float) -> bool:
     turned = abs(a.pose.turn_to(b.pose)) > _SAME_HEADING_RAD  # False without headings.
     return a.pose.distance_to(b.pose) < spacing_m and not turned

@@ -12,7 +12,6 @@ from wivi.model.writer import ModelWriter
 from wivi.places.appearance import Look
 from wivi.places.appearance_fit import ImageSurvey
 from wivi.places.areas import Areas
-from wivi.places.calibration import Calibration
 from wivi.places.candidates import (
     SAME_PLACE_SPACINGS,
     look_candidates,
@@ -22,6 +21,7 @@ from wivi.places.candidates import (
 from wivi.places.cells import Cells
 from wivi.places.fusion import Fusion
 from wivi.places.layout import Layout
+from wivi.places.place_errors import PlaceErrors
 from wivi.places.ranker import Ranker
 from wivi.places.stage import SURE_OF_LOOK, SURE_OF_WIFI
 from wivi.places.wifi_fit import WifiSurvey
@@ -63,21 +63,21 @@ def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> N
         advice = "Choose a finer --grid." if settings.grid_m else "Survey more of the floor."
         model.note(f"There is only one reference point. {advice}", logging.WARNING)
 
-    calibration = Calibration()
+    errors = PlaceErrors()
     if wifi:
         wifi.write(model)
-        calibration = _calibrate_wifi(calibration, held_out_wifi, cells, layout, model)
+        errors = _calibrate_wifi(errors, held_out_wifi, cells, layout, model)
     if radio.superseded:
         model.note(f"Newer surveys replace the WiFi of {len(radio.superseded)} samples.")
     if queries := list(_image_queries(order, images, held_out_wifi, layout, random)):
         ranker = replace(ranker, fusion=_fit_fusion(queries, ranker, layout))
-        calibration = _calibrate_look(calibration, queries, ranker, layout, model)
+        errors = _calibrate_look(errors, queries, ranker, layout, model)
 
     model.arrays("points", xyz=points)
     model.arrays("fusion", **asdict(ranker.fusion))
     if areas:
         model.arrays("areas", **asdict(areas))
-    model.details["place_calibration"] = asdict(calibration)
+    model.details["place_calibration"] = asdict(errors)
 
 
 def _image_queries(
@@ -113,27 +113,27 @@ def _fit_fusion(queries: list[Query], ranker: Ranker, layout: Layout) -> Fusion:
 
 
 def _calibrate_wifi(
-    calibration: Calibration,
+    errors: PlaceErrors,
     held_out: dict[int, np.ndarray],
     cells: Cells,
     layout: Layout,
     model: ModelWriter,
-) -> Calibration:
+) -> PlaceErrors:
     answers = [
         (wifi_candidates(wifi, cells, layout.points)[0], Pose(*layout.poses[sample]))
         for sample, wifi in held_out.items()
     ]
     _note_errors("WiFi alone", [hill.pose.distance_to(truth) for hill, truth in answers], model)
-    return calibration.with_wifi([a for a in answers if a[0].probability >= SURE_OF_WIFI])
+    return errors.with_wifi([a for a in answers if a[0].probability >= SURE_OF_WIFI])
 
 
 def _calibrate_look(
-    calibration: Calibration,
+    errors: PlaceErrors,
     queries: list[Query],
     ranker: Ranker,
     layout: Layout,
     model: ModelWriter,
-) -> Calibration:
+) -> PlaceErrors:
     answers, apart_m = [], look_spacing_m(layout.points)
     for sample, wifi, look, hidden in queries:
         belief = ranker.rank(wifi, look, hidden)
@@ -146,7 +146,7 @@ def _calibrate_look(
         [fit.pose.distance_to(truth) for fit, truth in answers],
         model,
     )
-    return calibration.with_look([a for a in answers if a[0].probability >= SURE_OF_LOOK])
+    return errors.with_look([a for a in answers if a[0].probability >= SURE_OF_LOOK])
 
 
 def _note_errors(source: str, errors_m: list[float], model: ModelWriter) -> None:

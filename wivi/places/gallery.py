@@ -40,7 +40,7 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Blend:
     pose: Pose
     explained: float
     """The share of the query's ring that the rings around the pose account for."""
@@ -74,7 +74,7 @@ class Gallery:
         rings = np.argsort(-best)[: min(SHORTLIST, np.isfinite(bias).sum())]
         return Match(views, rings, correlate(ring_of(views), self._rings[rings]))
 
-    def fit(self, match: Match, row: int, bearing: int, spacing_m: float) -> Fit:
+    def fit(self, match: Match, row: int, bearing: int, spacing_m: float) -> Blend:
         """Writes the query's ring as a blend of the rings around one of its matches.
 
         The same blend of their positions is the query's, which may lie between survey points.
@@ -105,7 +105,7 @@ class Gallery:
         best_ring = Pose(*poses[trust.argmax()].tolist())
         points = self.points[match.rings[rows]]
         pitch_m = float(cdist(xyz, xyz)[points != points[:, None]].min(initial=np.inf))
-        return Fit(
+        return Blend(
             Pose(x, y, yaw_rad, z), explained, len(seen) * STEP_RAD / math.tau, best_ring, pitch_m
         )
 

@@ -10,10 +10,10 @@ from wivi.model.folder import Model
 from wivi.places.appearance import Appearance
 from wivi.places.areas import Areas
 from wivi.places.belief import Belief
-from wivi.places.calibration import ELLIPSE_95, Calibration
 from wivi.places.candidates import look_candidates, look_spacing_m, wifi_candidates
 from wivi.places.fusion import Fusion
-from wivi.places.gallery import Fit, Gallery
+from wivi.places.gallery import Blend, Gallery
+from wivi.places.place_errors import ELLIPSE_95, PlaceErrors
 from wivi.places.ranker import Ranker
 from wivi.places.wifi import Wifi
 from wivi.signals.observation import Observation
@@ -30,7 +30,7 @@ class Places:
         self._spacing_m = look_spacing_m(self._points)
         self._wifi = Wifi.read(model) if "wifi" in model else None
         self._appearance = Appearance(model) if "gallery" in model else None
-        self._calibration = Calibration(**model.manifest.details["place_calibration"])
+        self._errors = PlaceErrors(**model.manifest.details["place_calibration"])
         self._ranker = Ranker(
             self._points,
             self._wifi.cells if self._wifi else None,
@@ -78,7 +78,7 @@ class Places:
         fits = look_candidates(belief, self._ranker.gallery, self._spacing_m)
         found = tuple(map(self._hypothesis, fits))
         best = fits[0]
-        familiarity = best.explained / self._calibration.usual_explained
+        familiarity = best.explained / self._errors.usual_explained
         if best.probability < SURE_OF_LOOK:
             if familiarity < _UNKNOWN and belief.wifi is not None:
                 reason = "The images match no surveyed place, and only WiFi suggests this one."
@@ -88,15 +88,15 @@ class Places:
             return Estimate(Status.AMBIGUOUS, found, "Several places look like this one.")
         if familiarity < _FAMILIAR:  # An unsurveyed corner also has a best match.
             return Estimate(Status.AMBIGUOUS, found, "The images match the survey only poorly.")
-        radius_m = math.sqrt(ELLIPSE_95) * self._calibration.deviation_m(best)
+        radius_m = math.sqrt(ELLIPSE_95) * self._errors.deviation_m(best)
         if radius_m > max(0.65 * self._spacing_m, 0.5):
             return Estimate(Status.AMBIGUOUS, found, "The images show too little to fix a pose.")
         return Estimate(Status.OK, found, "The images match one place.")
 
-    def _hypothesis(self, fit: Fit) -> Hypothesis:
+    def _hypothesis(self, fit: Blend) -> Hypothesis:
         """Where the survey is denser than the blend is precise, the best ring is the answer."""
-        pose, covariance = fit.pose, self._calibration.of_fit(fit)
-        noise_m = 3 * self._calibration.deviation_m(fit)
+        pose, covariance = fit.pose, self._errors.of_fit(fit)
+        noise_m = 3 * self._errors.deviation_m(fit)
         if max(2 * fit.pitch_m, pose.distance_to(fit.best_ring)) < noise_m:
             pose = replace(fit.best_ring, yaw_rad=pose.yaw_rad)
             covariance += np.diag([1, 1, 0]) * fit.pitch_m**2 / 12
@@ -105,9 +105,7 @@ class Places:
     def _by_wifi(self, belief: Belief) -> Estimate:
         assert self._wifi and belief.wifi is not None
         hills = wifi_candidates(belief.wifi, self._wifi.cells, self._points)
-        found = tuple(
-            Hypothesis(h.pose, self._calibration.of_hill(h), h.probability) for h in hills
-        )
+        found = tuple(Hypothesis(h.pose, self._errors.of_hill(h), h.probability) for h in hills)
         if hills[0].probability < SURE_OF_WIFI:
             return Estimate(Status.AMBIGUOUS, found, "WiFi fits several places.")
         if np.trace(hills[0].spread) > 0.75 * self._wifi.cells.xy.var(axis=0).sum():

@@ -9,7 +9,7 @@ from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
 from wivi.track import evidence
-from wivi.track.belief import Belief
+from wivi.track.carried import Carried
 from wivi.track.cloud import Cloud
 from wivi.track.clusters import clusters
 from wivi.track.ground import Ground
@@ -27,7 +27,7 @@ class Hearing:
     def __init__(
         self, odometry: Odometry, settings: TrackSettings, seeds: Sequence[Hypothesis], at: Reading
     ) -> None:
-        self.belief: Belief | None = None
+        self.belief: Carried | None = None
         self._odometry = odometry
         self._settings = settings
         self._spent = SpentWifi()
@@ -61,7 +61,7 @@ class Hearing:
             status, reason = _judge(hypotheses[0], precision_m, ground)
             anchors = tuple((hypothesis, cloud.reading) for hypothesis in hypotheses)
             verdict = replace(fix, status=status, reason=reason)
-            self.belief = Belief(verdict, anchors, precision_m, self._settings)
+            self.belief = Carried(verdict, anchors, precision_m, self._settings)
 
 
 def _judge(best: Hypothesis, precision_m: float, ground: Ground) -> tuple[Status, str]:

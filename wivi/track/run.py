@@ -11,12 +11,12 @@ from wivi.signals.csi import Csi
 from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.signals.scan import Scan
-from wivi.track.belief import Belief
+from wivi.track.carried import Carried
 from wivi.track.hearing import Hearing
 from wivi.track.novelty import FrozenCameras
 from wivi.track.odometry import Odometry, Reading
 from wivi.track.settings import TrackSettings
-from wivi.track.sight import Sight, is_blank
+from wivi.track.sight import ImageTracking, is_blank
 
 _BLIND_S = 0.7
 """After this long without a fix from the images, WiFi starts to keep track beside odometry."""
@@ -30,10 +30,10 @@ class Run:
         self.odometry = Odometry()
         self.last_fix: Estimate | None = None
         self._settings = settings
-        self._sight = Sight(settings)
+        self._sight = ImageTracking(settings)
         self._frozen = FrozenCameras()
         self._hearing: Hearing | None = None
-        self._beliefs: tuple[Belief | None, Belief | None] = None, None
+        self._beliefs: tuple[Carried | None, Carried | None] = None, None
         """By images and by WiFi."""
         self._untracked: Estimate | None = None
         """The last fix, if nothing could carry it forward."""
@@ -73,8 +73,8 @@ class Run:
         observation: Observation,
         fix: Estimate,
         reading: Reading,
-        seen: Belief | None,
-    ) -> Belief | None:
+        seen: Carried | None,
+    ) -> Carried | None:
         if reading.stamp_s - self._sight.fitted_s < _BLIND_S:
             self._hearing = None
             return None

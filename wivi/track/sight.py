@@ -9,7 +9,7 @@ from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
 from wivi.track import evidence
-from wivi.track.belief import Belief
+from wivi.track.carried import Carried
 from wivi.track.kalman import agree
 from wivi.track.mixture import Mixture, usable
 from wivi.track.novelty import SpentWifi
@@ -27,7 +27,7 @@ _PATIENCE_S = 0.5
 _BLANK_GREY_LEVELS = 6.0
 
 
-class Sight:
+class ImageTracking:
     def __init__(self, settings: TrackSettings) -> None:
         self.mixture = Mixture(settings)
         self._misfit = False
@@ -77,7 +77,7 @@ class Sight:
             mixture.confirm(fix, reading)
         return self._conclude(localizer, observation, fix, reading)
 
-    def belief(self, fix: Estimate, stamp_s: float) -> Belief | None:
+    def belief(self, fix: Estimate, stamp_s: float) -> Carried | None:
         if not (tracks := self.mixture.tracks):
             return None
         if not self.mixture.sure:
@@ -97,7 +97,7 @@ class Sight:
             for track, probability in zip(tracks, self.mixture.probabilities.tolist(), strict=True)
         )
         verdict = replace(fix, status=status, reason=reason)
-        return Belief(verdict, anchors, tracks[0].precision_m, self._settings)
+        return Carried(verdict, anchors, tracks[0].precision_m, self._settings)
 
     def _compare(
         self, localizer: Localizer, observation: Observation, fix: Estimate, reading: Reading

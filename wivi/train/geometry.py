@@ -53,7 +53,7 @@ def fit_geometry(survey: Survey, places: Places, model: ModelWriter) -> None:
     misfits = sorted(rig.keys() - fitting)
     rig = {name: rig[name] for name in fitting}
     trial = try_held_out(survey, reconstruction, rig)
-    if trial.calibration is None:
+    if trial.errors is None:
         model.note(
             f"Landmarks placed {trial.placed_share:.0%} of the held-out samples, under "
             f"{MIN_PLACED:.0%}, so poses are interpolated. Survey more densely, in better light.",
@@ -65,12 +65,12 @@ def fit_geometry(survey: Survey, places: Places, model: ModelWriter) -> None:
         f"{len(atlas.descriptors):,} landmarks placed {trial.placed_share:.0%} of the held-out "
         f"samples, a median of {trial.median_error_m:.3f} m from their labels."
     )
-    enough = TWIN_SUPPORT * trial.calibration.usual_support
+    enough = TWIN_SUPPORT * trial.errors.usual_support
     twins = find_twins(survey, reconstruction, atlas, places, rig, enough)
     model.arrays("atlas", **{field.name: getattr(atlas, field.name) for field in fields(atlas)})
     model.arrays("twins", **asdict(twins))
     model.details["geometry"] = {
-        "calibration": asdict(trial.calibration),
+        "calibration": asdict(trial.errors),
         "misfit_cameras": misfits,
     }
 

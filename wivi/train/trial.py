@@ -12,7 +12,7 @@ from wivi.landmarks.strip import unwarp
 from wivi.locate.propose import DISTINCT_M
 from wivi.locate.search import find_fits, views_near
 from wivi.locate.sight import Sight
-from wivi.locate.verdict import Calibration
+from wivi.locate.verdict import GeometryErrors
 from wivi.progress import progress
 from wivi.survey.points import held_out_folds, reference_points
 from wivi.survey.sample import Survey
@@ -29,7 +29,7 @@ CHI2_MEDIAN = np.array([1.386, 0.455])
 class Trial:
     placed_share: float
     median_error_m: float = np.nan
-    calibration: Calibration | None = None
+    errors: GeometryErrors | None = None
     """None if too few were placed."""
 
 
@@ -59,4 +59,4 @@ def try_held_out(
         return Trial(placed_share)
     *chi2, support, share, error_m = np.median(placed, axis=0).tolist()
     position_scale, yaw_scale = (MARGIN * np.sqrt(np.maximum(chi2 / CHI2_MEDIAN, 1))).tolist()
-    return Trial(placed_share, error_m, Calibration(support, share, position_scale, yaw_scale))
+    return Trial(placed_share, error_m, GeometryErrors(support, share, position_scale, yaw_scale))

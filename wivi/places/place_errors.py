@@ -11,7 +11,7 @@ import numpy as np
 from wivi.geometry.pose import Pose
 from wivi.locate.estimate import UNKNOWN_VARIANCE
 from wivi.places.candidates import Hill
-from wivi.places.gallery import Fit
+from wivi.places.gallery import Blend
 
 _ENOUGH = 12
 ELLIPSE_95, _ELLIPSE_90, _INTERVAL_90 = 5.991, 4.605, 2.706
@@ -19,7 +19,7 @@ ELLIPSE_95, _ELLIPSE_90, _INTERVAL_90 = 5.991, 4.605, 2.706
 
 
 @dataclass(frozen=True)
-class Calibration:
+class PlaceErrors:
     """The defaults are cautious. They stand when a survey is too small to hold anything out."""
 
     wifi_scale: float = 2.0
@@ -29,7 +29,7 @@ class Calibration:
     """Standard deviations, per unit of `_doubt`."""
     usual_explained: float = 0.5
 
-    def with_wifi(self, answers: Sequence[tuple[Hill, Pose]]) -> Calibration:
+    def with_wifi(self, answers: Sequence[tuple[Hill, Pose]]) -> PlaceErrors:
         """From held-out answers, each with the true pose."""
         if len(answers) < _ENOUGH:
             return self
@@ -37,7 +37,7 @@ class Calibration:
         squares = [miss @ np.linalg.solve(spread, miss) for miss, spread in misses]
         return replace(self, wifi_scale=max(float(np.quantile(squares, 0.95)) / ELLIPSE_95, 0.01))
 
-    def with_look(self, answers: Sequence[tuple[Fit, Pose]]) -> Calibration:
+    def with_look(self, answers: Sequence[tuple[Blend, Pose]]) -> PlaceErrors:
         """From held-out answers, each with the true pose."""
         if len(answers) < _ENOUGH:
             return self
@@ -57,16 +57,16 @@ class Calibration:
         covariance[:2, :2] = self.wifi_scale * hill.spread
         return covariance
 
-    def deviation_m(self, fit: Fit) -> float:
+    def deviation_m(self, fit: Blend) -> float:
         """A long step from the best ring is never precise, whatever held-out samples showed."""
         return max(self.look_m * _doubt(fit), 0.15 * fit.pose.distance_to(fit.best_ring))
 
-    def of_fit(self, fit: Fit) -> np.ndarray:
+    def of_fit(self, fit: Blend) -> np.ndarray:
         position, heading = self.deviation_m(fit) ** 2, (self.look_rad * _doubt(fit)) ** 2
         return np.diag([position, position, heading if fit.pose.has_heading else UNKNOWN_VARIANCE])
 
 
-def _doubt(fit: Fit) -> float:
+def _doubt(fit: Blend) -> float:
     """Grows only slowly with what is unexplained, for most of that is a change of light."""
     explained = min(max(fit.explained, 0.01), 0.95)
     return ((1 - explained) / explained) ** 0.25 / fit.seen

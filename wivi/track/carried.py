@@ -9,7 +9,7 @@ from wivi.track.settings import TrackSettings
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
+class Carried:
     """Never changed once made, so any thread may read it."""
 
     verdict: Estimate
