@@ -12,7 +12,7 @@ from radio import writers
 from wivi.radio import feitcsi, tones
 from wivi.radio.capture import DECODERS, decode, read_capture
 from wivi.radio.nexmon import pcap_record
-from wivi.radio.windows import join_windows
+from wivi.signals.windows import join_windows
 
 every_format = pytest.mark.parametrize("format", DECODERS)
 RECORDS = {format: writers.records(format, writers.channel(format)) for format in DECODERS}

@@ -15,7 +15,7 @@ from wivi import WiviError
 from wivi.radio.live import sources
 from wivi.radio.live.feed import LiveFeed
 from wivi.radio.live.opening import open_feed
-from wivi.radio.windows import join_windows
+from wivi.signals.windows import join_windows
 
 DEADLINE_S = 60
 

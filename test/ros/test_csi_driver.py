@@ -6,7 +6,7 @@ from radio import writers
 from wivi_localization.msg import Csi
 
 from wivi.messages.wifi import csi_from_message
-from wivi.radio.windows import join_windows
+from wivi.signals.windows import join_windows
 
 OTHER = "02:00:00:00:00:ab"
 

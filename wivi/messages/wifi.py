@@ -10,9 +10,9 @@ from wivi.errors import WiviError
 from wivi.messages.geometry import stamp_of
 from wivi.radio.broadcom import BINS, filled_subcarriers
 from wivi.radio.tones import channel_mhz
-from wivi.radio.windows import one_packet
 from wivi.signals.csi import Csi
 from wivi.signals.scan import Scan
+from wivi.signals.windows import one_packet
 
 LONGEST_SWEEP_S = 10.0
 """A reading this much older than the newest in its message is left over from an earlier scan."""

@@ -17,8 +17,8 @@ from wivi.places.layout import Layout
 from wivi.places.rssi import SILENCE_DBM, RssiMap, merge_scans
 from wivi.places.superseded import superseded
 from wivi.places.wifi import Wifi
-from wivi.radio.windows import window_key
 from wivi.signals.csi import Csi
+from wivi.signals.windows import window_key
 from wivi.survey.points import held_out_folds
 from wivi.survey.sample import Sample
 

@@ -10,8 +10,8 @@ import numpy as np
 from wivi.radio.address import sender_of
 from wivi.radio.decoder import RecordDecoder
 from wivi.radio.tones import SPACING_HZ, TONES
-from wivi.radio.windows import one_packet
 from wivi.signals.csi import Csi
+from wivi.signals.windows import one_packet
 
 _LAYOUT = "HQ2H4x4B3xH"
 _BIT_WEIGHTS = np.array([1, 2, 4, 8, 16, 32, 64, 128, 256, -512], np.float32)

@@ -12,8 +12,8 @@ from wivi.radio.decoder import Decoder
 from wivi.radio.feitcsi import FeitCsiDecoder
 from wivi.radio.intel import IntelDecoder
 from wivi.radio.nexmon import NexmonDecoder
-from wivi.radio.windows import join_windows
 from wivi.signals.csi import Csi
+from wivi.signals.windows import join_windows
 
 DECODERS: dict[str, Callable[[], Decoder]] = {
     "intel": IntelDecoder,

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wivi.radio.windows import join_windows
 from wivi.signals.csi import Csi
+from wivi.signals.windows import join_windows
 
 LONGEST_RECORD = 1 << 18
 

@@ -8,8 +8,8 @@ import numpy as np
 from wivi.radio import tones
 from wivi.radio.address import ADDRESS
 from wivi.radio.decoder import Decoder
-from wivi.radio.windows import join_windows, one_packet
 from wivi.signals.csi import Csi
+from wivi.signals.windows import join_windows, one_packet
 
 MARK = b"CSI_DATA"
 _LONGEST_LINE = 8192

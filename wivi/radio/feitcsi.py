@@ -9,8 +9,8 @@ import numpy as np
 
 from wivi.radio.decoder import RecordDecoder
 from wivi.radio.tones import HE_SPACING_HZ, SPACING_HZ, TONES, VHT_80, VHT_160
-from wivi.radio.windows import one_packet
 from wivi.signals.csi import Csi
+from wivi.signals.windows import one_packet
 
 HEADER = struct.Struct("<I42x2B4xI4x2I6s14x2I176x")
 _HE_FORMAT = 4

@@ -12,8 +12,8 @@ import numpy as np
 from wivi.radio.broadcom import filled_subcarriers, unpack_floats, unpack_integers
 from wivi.radio.decoder import RecordDecoder
 from wivi.radio.tones import channel_mhz
-from wivi.radio.windows import one_packet
 from wivi.signals.csi import Csi
+from wivi.signals.windows import one_packet
 
 HEADER = struct.Struct("<2sbB6sH2BH2s")
 UNPACK: dict[bytes, Callable[[bytes], np.ndarray]] = {

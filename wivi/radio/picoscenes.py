@@ -11,8 +11,8 @@ from wivi.radio import atheros, feitcsi, intel
 from wivi.radio.address import sender_of
 from wivi.radio.decoder import LONGEST_RECORD, RecordDecoder
 from wivi.radio.tones import HE_SPACING_HZ, SPACING_HZ, TONES
-from wivi.radio.windows import one_packet
 from wivi.signals.csi import Csi
+from wivi.signals.windows import one_packet
 
 MAGIC = b"\x15\x03\x15\x20\x01\x00"
 _INTEL_5300, _ATHEROS_9300, _INTEL_AX = 0x5300, 0x9300, (0x2000, 0x2100)

@@ -12,6 +12,7 @@ from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
 from wivi.recordings.recording import Recording
 from wivi.survey.database import SurveyDatabase
+from wivi.survey.map_change import REPLACED_SHARE, moved_share, surveyed_floor
 
 _HEADER_BYTES = 4096
 
@@ -69,8 +70,6 @@ def _import(site: SurveyDatabase, recording: Recording) -> Imported:
 
 
 def _compare_maps(site: SurveyDatabase, floor: FloorMap, path: Path) -> None:
-    from wivi.refresh.map_change import REPLACED_SHARE, moved_share, surveyed_floor
-
     surveyed = surveyed_floor(site)
     if surveyed and (share := moved_share(surveyed, floor)) > REPLACED_SHARE:
         raise WiviError(

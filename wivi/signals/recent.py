@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from wivi.radio.windows import join_windows
 from wivi.signals.csi import Csi
 from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.signals.scan import Scan
+from wivi.signals.windows import join_windows
 
 MAX_PACKETS = 256
 """Of one window. At a thousand packets a second, more would add only bulk."""

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from wivi.model.manifest import CsiLink
-from wivi.radio.windows import join_windows
 from wivi.signals.csi import Csi
+from wivi.signals.windows import join_windows
 
 PACKETS = SUBCARRIERS = 30
 """The paper's M and N."""
