@@ -5,8 +5,8 @@ from std_srvs.srv import Trigger
 from wivi_localization.msg import Status
 
 from wivi.model.manifest import Manifest
+from wivi_ros.benchmark.kills import kill_surveyor, kill_training
 from wivi_ros.dds import LATCHED
-from wivi_ros.surveyor.kills import kill_surveyor, kill_training
 
 
 def test_a_map_leads_to_a_localizer_whose_model_is_swapped_and_rolled_back_live(

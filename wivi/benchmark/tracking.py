@@ -10,9 +10,9 @@ from wivi.benchmark.accuracy import accuracy_row
 from wivi.benchmark.bench import Bench
 from wivi.benchmark.datasets import Dataset
 from wivi.benchmark.rows import FigureRow, Row
+from wivi.benchmark.turning import circle
 from wivi.evaluate.outcomes import Query, answer
 from wivi.evaluate.scores import Scores, score
-from wivi.evaluate.turning import circle
 from wivi.locate.localizer import Localizer
 from wivi.sim.drives import anywhere
 from wivi.sim.simulator import Simulator

@@ -21,11 +21,11 @@ GROUPS = {
         "intel": "wivi.benchmark.intel:decoding",
         "scale": "wivi.benchmark.speed:scaling",
         "help": "wivi.benchmark.speed:help_text",
-        "node": "wivi_ros.benchmark:node_under_load",
+        "node": "wivi_ros.benchmark.parts:node_under_load",
     },
     "refresh": {
         "redecoration": "wivi.benchmark.refresh:after_redecoration",
-        "kills": "wivi_ros.benchmark:after_kills",
+        "kills": "wivi_ros.benchmark.parts:after_kills",
     },
 }
 PARTS = {name: function for group in GROUPS.values() for name, function in group.items()}

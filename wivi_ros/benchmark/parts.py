@@ -8,8 +8,8 @@ from wivi.sim.drives import errands
 from wivi.sim.rig import four_cameras
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import Site
-from wivi_ros.load_test import measure_node
-from wivi_ros.surveyor import kills
+from wivi_ros.benchmark import kills
+from wivi_ros.benchmark.load import measure_node
 
 _PERIOD_S, _MOMENTS = 1 / 15, 150
 

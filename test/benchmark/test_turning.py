@@ -1,6 +1,6 @@
 from wivi import Status
+from wivi.benchmark.turning import circle
 from wivi.evaluate.scores import score
-from wivi.evaluate.turning import circle
 from wivi.sim import drives
 
 

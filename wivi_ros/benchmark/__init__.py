@@ -1,0 +1,1 @@
+"""Measuring the nodes: under load, and when they are killed."""
