@@ -10,9 +10,9 @@ from wivi.geometry.floor import FloorMap
 from wivi.model.describe import describe
 from wivi.model.folder import Model
 from wivi.model.manifest import Manifest
-from wivi.refresh.report import health_lines
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
+from wivi.surveyor.report import health_lines
 
 
 def database_lines(database: SurveyDatabase) -> Iterator[str]:

@@ -9,17 +9,17 @@ from wivi.geometry.pose import IDENTITY, Pose
 from wivi.geometry.transforms import TransformBuffer
 from wivi.locate.estimate import Status
 from wivi.locate.localizer import Localizer
-from wivi.refresh.collector import Senses
-from wivi.refresh.driver import Leg, Result, Steps
-from wivi.refresh.health import Health, StaleLimits
-from wivi.refresh.mission import Mission, MissionSettings, Mode, Robot
-from wivi.refresh.slam import SlamLimits, SlamTrust
-from wivi.refresh.watch import Watch
 from wivi.signals.recent import RecentSignals
 from wivi.sim import drives, robot
 from wivi.sim.simulator import Simulator
 from wivi.sim.trajectory import Speeds
 from wivi.survey.database import SurveyDatabase
+from wivi.surveyor.collector import Senses
+from wivi.surveyor.driver import Leg, Result, Steps
+from wivi.surveyor.health import Health, StaleLimits
+from wivi.surveyor.mission import Mission, MissionSettings, Mode, Robot
+from wivi.surveyor.slam import SlamLimits, SlamTrust
+from wivi.surveyor.watch import Watch
 
 _STEP_S = 0.2
 _STEPS_PER_WIFI, _STEPS_PER_FIX = 2, 4

@@ -11,12 +11,12 @@ from wivi.evaluate.scores import score
 from wivi.locate.estimate import Status
 from wivi.methods import load_model
 from wivi.progress import progress
-from wivi.refresh.mission import Mode
-from wivi.refresh.update import update_model
 from wivi.sim import drives
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import Site
 from wivi.survey.database import SurveyDatabase
+from wivi.surveyor.mission import Mode
+from wivi.surveyor.update import update_model
 from wivi.train.settings import TrainSettings
 
 QUARTER, ACCESS_POINT = 0, 0

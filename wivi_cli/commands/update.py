@@ -16,8 +16,8 @@ def command(
     """Train on new surveys; replace the model only if that is no worse."""
     import json
 
-    from wivi.refresh.update import update_model
     from wivi.survey.database import SurveyDatabase
+    from wivi.surveyor.update import update_model
     from wivi.train.settings import TrainSettings
 
     settings = TrainSettings(method, threads=threads or TrainSettings().threads)

@@ -15,10 +15,10 @@ from wivi_localization.action import Survey
 from wivi.errors import WiviError
 from wivi.methods import load_model
 from wivi.progress import progress
-from wivi.refresh.swap import PREVIOUS
-from wivi.refresh.update import CANDIDATE, update_model
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
+from wivi.surveyor.swap import PREVIOUS
+from wivi.surveyor.update import CANDIDATE, update_model
 from wivi.train.settings import TrainSettings
 from wivi_ros.dds import private_domain
 from wivi_ros.process import Process, node_command

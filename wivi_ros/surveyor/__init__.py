@@ -1,1 +1,1 @@
-"""`surveyor`: the node around wivi.refresh."""
+"""`surveyor`: the node around wivi.surveyor."""

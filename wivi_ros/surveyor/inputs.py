@@ -10,8 +10,8 @@ from wivi_localization.msg import Status
 
 from wivi.errors import WiviError
 from wivi.messages.geometry import floor_from_message, seconds_of
-from wivi.refresh.collector import Senses
-from wivi.refresh.watch import Watch
+from wivi.surveyor.collector import Senses
+from wivi.surveyor.watch import Watch
 from wivi_ros.dds import LATCHED
 from wivi_ros.messages.geometry import hypothesis_from_message
 from wivi_ros.node import WiviNode

@@ -9,8 +9,8 @@ from rclpy.task import Future
 from wivi_localization.action import Survey
 
 from wivi.errors import WiviError
-from wivi.refresh.driver import Steps
-from wivi.refresh.mission import Mission, MissionSettings, Mode, Robot
+from wivi.surveyor.driver import Steps
+from wivi.surveyor.mission import Mission, MissionSettings, Mode, Robot
 from wivi_ros.messages.geometry import point_message
 from wivi_ros.signals import SignalSubscriptions
 from wivi_ros.surveyor.inputs import Inputs

@@ -7,8 +7,8 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from wivi.geometry.pose import Pose
-from wivi.refresh.health import AREA_M, AreaHealth
-from wivi.refresh.report import figures
+from wivi.surveyor.health import AREA_M, AreaHealth
+from wivi.surveyor.report import figures
 from wivi_ros.messages.geometry import point_message, pose_message
 
 STALE = ColorRGBA(r=0.9, g=0.25, b=0.1, a=0.5)

@@ -13,8 +13,8 @@ from wivi_localization.srv import LoadModel
 
 from wivi.errors import WiviError
 from wivi.model.writer import check_destination
-from wivi.refresh.driver import Steps
-from wivi.refresh.swap import roll_back
+from wivi.surveyor.driver import Steps
+from wivi.surveyor.swap import roll_back
 from wivi_ros.node import WiviNode
 from wivi_ros.process import Process
 

@@ -24,7 +24,7 @@ from unique_identifier_msgs.msg import UUID
 
 from wivi.errors import WiviError
 from wivi.geometry.pose import Pose
-from wivi.refresh.driver import Leg
+from wivi.surveyor.driver import Leg
 from wivi_ros.messages.geometry import pose_message
 
 log = logging.getLogger(__name__)

@@ -12,13 +12,13 @@ from visualization_msgs.msg import MarkerArray
 from wivi_localization.action import Survey
 
 from wivi.errors import WiviError
-from wivi.refresh.collector import Senses
-from wivi.refresh.health import Health
-from wivi.refresh.mission import Mode, Robot
-from wivi.refresh.schedule import take_turn
-from wivi.refresh.slam import SlamTrust
-from wivi.refresh.watch import Watch
 from wivi.survey.database import SurveyDatabase
+from wivi.surveyor.collector import Senses
+from wivi.surveyor.health import Health
+from wivi.surveyor.mission import Mode, Robot
+from wivi.surveyor.schedule import take_turn
+from wivi.surveyor.slam import SlamTrust
+from wivi.surveyor.watch import Watch
 from wivi_ros.dds import LATCHED
 from wivi_ros.node import WiviNode, run
 from wivi_ros.signals import SignalSubscriptions

@@ -6,9 +6,9 @@ from pathlib import Path
 from wivi.methods import METHODS
 from wivi.plan.settings import RANGES, PlanSettings
 from wivi.recordings.map_file import read_map
-from wivi.refresh.health import StaleLimits
-from wivi.refresh.mission import MissionSettings, Mode
-from wivi.refresh.slam import SlamLimits
+from wivi.surveyor.health import StaleLimits
+from wivi.surveyor.mission import MissionSettings, Mode
+from wivi.surveyor.slam import SlamLimits
 from wivi_ros.parameters import parameter
 from wivi_ros.signals import SignalSettings
 

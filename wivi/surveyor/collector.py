@@ -6,12 +6,12 @@ from functools import partial
 
 from wivi.geometry.pose import Pose
 from wivi.geometry.transforms import TransformBuffer
-from wivi.refresh.slam import SlamReading
-from wivi.refresh.watch import Watch
 from wivi.signals.observation import Observation
 from wivi.signals.recent import RecentSignals
 from wivi.survey.sample import Sample
 from wivi.survey.thinning import Thinning
+from wivi.surveyor.slam import SlamReading
+from wivi.surveyor.watch import Watch
 
 _TF_DELAY_S = 1.0
 """How long an observation waits for the transforms of its moment."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from wivi.geometry.pose import Pose
 from wivi.locate.estimate import Hypothesis, sigma_m
-from wivi.refresh.slam import SlamReading
+from wivi.surveyor.slam import SlamReading
 
 FAR_M, FAR_RAD, FAR_SIGMAS = 0.75, 0.5, 4.0
 """Two poses are far apart beyond both a fixed limit and what the fix's covariance allows."""

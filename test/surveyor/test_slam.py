@@ -5,9 +5,9 @@ from rosbags.highlevel import AnyReader
 from wivi import Pose
 from wivi.geometry.transforms import TransformBuffer
 from wivi.messages.geometry import add_transforms, stamp_of
-from wivi.refresh.collector import Senses
-from wivi.refresh.slam import SlamLimits, SlamReading, SlamTrust
 from wivi.signals.recent import RecentSignals
+from wivi.surveyor.collector import Senses
+from wivi.surveyor.slam import SlamLimits, SlamReading, SlamTrust
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import pytest
 
 from wivi import Frame, Pose, WiviError
 from wivi.benchmark.dry_run import DryRun
-from wivi.refresh.driver import Leg
-from wivi.refresh.mission import MissionSettings, Mode
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
+from wivi.surveyor.driver import Leg
+from wivi.surveyor.mission import MissionSettings, Mode
 
 
 def step_until(robot, steps, condition):

@@ -1,7 +1,7 @@
 """The health of the areas, in words."""
 
-from wivi.refresh.health import AREA_M, AreaHealth, Health
 from wivi.survey.database import SurveyDatabase
+from wivi.surveyor.health import AREA_M, AreaHealth, Health
 
 _LISTED = 40
 

@@ -5,13 +5,13 @@ import pytest
 
 from wivi import Hypothesis, Observation, Pose, Scan
 from wivi.geometry.floor import UNKNOWN
-from wivi.refresh.health import DAY_S, Health, StaleLimits
-from wivi.refresh.report import health_lines
-from wivi.refresh.schedule import take_turn
-from wivi.refresh.slam import SlamLimits, SlamReading, SlamTrust
-from wivi.refresh.watch import Watch
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
+from wivi.surveyor.health import DAY_S, Health, StaleLimits
+from wivi.surveyor.report import health_lines
+from wivi.surveyor.schedule import take_turn
+from wivi.surveyor.slam import SlamLimits, SlamReading, SlamTrust
+from wivi.surveyor.watch import Watch
 
 
 @pytest.fixture

@@ -15,12 +15,12 @@ from wivi.geometry.pose import Pose
 from wivi.plan.route import plan_route
 from wivi.plan.settings import PlanSettings
 from wivi.plan.space import FreeSpace
-from wivi.refresh.collector import Collector, Senses
-from wivi.refresh.driver import Driver, Leg, Navigator, Steps
-from wivi.refresh.itinerary import Itinerary
-from wivi.refresh.renewal import retire_replaced, squares_around, stops_for
-from wivi.refresh.watch import Watch
 from wivi.survey.thinning import Thinning
+from wivi.surveyor.collector import Collector, Senses
+from wivi.surveyor.driver import Driver, Leg, Navigator, Steps
+from wivi.surveyor.itinerary import Itinerary
+from wivi.surveyor.renewal import retire_replaced, squares_around, stops_for
+from wivi.surveyor.watch import Watch
 
 log = logging.getLogger(__name__)
 

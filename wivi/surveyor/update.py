@@ -13,10 +13,10 @@ from wivi.evaluate.scores import WRONG_M, score
 from wivi.locate.estimate import Status
 from wivi.methods import load_model
 from wivi.model.manifest import FILE_NAME, Manifest
-from wivi.refresh.swap import sole_updater, swap_in
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import Label, State
 from wivi.survey.sample import Survey
+from wivi.surveyor.swap import sole_updater, swap_in
 from wivi.train.settings import TrainSettings
 from wivi.train.training import train
 

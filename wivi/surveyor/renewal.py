@@ -7,10 +7,10 @@ from scipy.spatial import KDTree
 
 from wivi.geometry.floor import OCCUPIED, FloorMap
 from wivi.plan.space import points_along
-from wivi.refresh.health import AREA_M, AreaHealth, Square, square_of
 from wivi.signals.observation import Observation
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import Label, State
+from wivi.surveyor.health import AREA_M, AreaHealth, Square, square_of
 
 _REACH = 0.75
 """Of a spacing: a stop stands for its cell of the lattice, corners included."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from wivi.errors import WiviError
 from wivi.geometry.pose import Pose, wrap_angle
-from wivi.refresh.collector import Collector
+from wivi.surveyor.collector import Collector
 
 Result = TypeVar("Result")
 Steps = Generator[str, None, Result]

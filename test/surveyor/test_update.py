@@ -6,11 +6,11 @@ import pytest
 
 from wivi import Pose, WiviError, load_model
 from wivi.model.manifest import FILE_NAME, Manifest
-from wivi.refresh.swap import roll_back, sole_updater, swap_in
-from wivi.refresh.update import held_out, update_model
 from wivi.sim import drives
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
+from wivi.surveyor.swap import roll_back, sole_updater, swap_in
+from wivi.surveyor.update import held_out, update_model
 from wivi.train.settings import TrainSettings
 
 ONE_THREAD = TrainSettings(threads=1)

@@ -7,14 +7,14 @@ from collections import deque
 from wivi.geometry.floor import FloorMap
 from wivi.geometry.pose import Pose
 from wivi.locate.estimate import Hypothesis
-from wivi.refresh.health import Health
-from wivi.refresh.slam import SlamReading, SlamTrust
-from wivi.refresh.suspicion import MEMORY_S, Suspicion, is_far
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.map_change import EDITED_SHARE, REPLACED_SHARE, moved_share, surveyed_floor
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
 from wivi.survey.thinning import Thinning
+from wivi.surveyor.health import Health
+from wivi.surveyor.slam import SlamReading, SlamTrust
+from wivi.surveyor.suspicion import MEMORY_S, Suspicion, is_far
 
 log = logging.getLogger(__name__)
 
