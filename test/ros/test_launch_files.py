@@ -132,6 +132,17 @@ def test_ros2_launch_starts_the_surveyor(ros, sim_model, tmp_path, name, nodes):
 
 
 @needs_launch
+@pytest.mark.parametrize(
+    "arguments",
+    ["beside_amcl.launch.xml namespace:=ada shared_tf:=false", "server.launch.xml robots:=ada"],
+)
+def test_ros2_launch_reads_the_tf_of_a_namespaced_nav2(ros, sim_model, arguments):
+    launch = ros.run(["ros2", "launch", PACKAGE, *arguments.split(), f"model:={sim_model}"])
+    ros.wait_for(lambda: ros.node.count_subscribers("/ada/tf"), "a subscription to ada's TF")
+    assert launch.interrupt() == 0
+
+
+@needs_launch
 def test_ros2_launch_starts_the_recorder(ros, tmp_path):
     launch = ros.run(["ros2", "launch", PACKAGE, "record.launch.xml", f"bag:={tmp_path}/bag"])
     ros.wait_for(lambda: "[ros2-1]: process started" in launch.output, "the recorder")

@@ -17,6 +17,7 @@ from wivi_localization.srv import LoadModel
 
 from wivi import Frame, Observation, Pose, Scan, load_model
 from wivi.messages.geometry import pose_from_message, stamp_of
+from wivi.model.manifest import FILE_NAME, Manifest
 from wivi.radio.capture import read_capture
 from wivi.recordings.inputs import open_recording
 from wivi.survey.sample import Survey
@@ -140,6 +141,13 @@ def test_inputs_that_do_not_fit_are_named_and_give_no_pose(ros, sim_model, sim_q
     ros.wait_for(all_named, "every problem", every_s=0.2)
     assert not poses
     assert statuses[-1].status == Status.LOST
+
+
+def test_a_jvwl_model_that_was_surveyed_with_csi_listens_to_it(ros, sim_model, tmp_path):
+    folder = shutil.copytree(sim_model, tmp_path / "model")
+    (folder / FILE_NAME).write_text(replace(Manifest.read(folder), method="jvwl").to_json())
+    ros.start("jvwl_node", model=folder)
+    ros.wait_for(lambda: ros.node.count_subscribers("/wifi/csi"), "a subscription to CSI")
 
 
 def test_a_replayed_log_gives_the_pose_that_locate_gives(ros, data, tmp_path):
