@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from wivi import Hypothesis, Observation, Pose, Scan
+from wivi import Hypothesis, Observation, Pose, Scan, Status
 from wivi.geometry.floor import UNKNOWN
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
@@ -169,3 +169,15 @@ def test_a_changed_map_is_noticed_and_a_padded_one_is_not(watch, wifi_simulator,
 def test_a_schedule_is_off_at_zero_and_first_due_after_a_period(database):
     assert not any(take_turn(database, 0, hour * 3600) for hour in range(50))
     assert [hour for hour in range(50) if take_turn(database, 24, hour * 3600)] == [24, 48]
+
+
+@pytest.mark.parametrize(("guess_y", "is_stale"), [(0.5, False), (9.0, True)])
+def test_an_ambiguous_answer_counts_against_an_area_only_if_its_guess_is_wrong(
+    watch, guess_y, is_stale
+):
+    for now_s in range(30):
+        pose = Pose(now_s / 4, 0.5)
+        watch.see_slam(SlamReading(Pose(), pose, now_s), now_s)
+        guess = Hypothesis(replace(pose, y=guess_y), np.eye(3) * 1e-3)
+        watch.see_answer(Status.AMBIGUOUS, guess, pose, now_s, now_s)
+    assert bool(stale_columns(watch.health)) == is_stale

@@ -7,7 +7,6 @@ import numpy as np
 
 from wivi.geometry.pose import IDENTITY, Pose
 from wivi.geometry.transforms import TransformBuffer
-from wivi.locate.estimate import Status
 from wivi.locate.localizer import Localizer
 from wivi.signals.recent import RecentSignals
 from wivi.sim import drives, robot
@@ -72,8 +71,8 @@ class DryRun:
         self.watch.see_slam(reading, body.time_s)
         if self.localizer and self._steps % _STEPS_PER_FIX == 0:
             estimate = self.localizer.locate(self.senses.signals.observation(body.time_s))
-            fix = estimate.hypotheses[0] if estimate.status is Status.OK else None
-            self.watch.see_fix(fix, reading.pose, body.time_s, body.time_s)
+            guess = next(iter(estimate.hypotheses), None)
+            self.watch.see_answer(estimate.status, guess, reading.pose, body.time_s, body.time_s)
 
     def hindrance(self) -> str | None:
         return None

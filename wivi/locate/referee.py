@@ -28,6 +28,8 @@ NEIGHBOURHOOD_RAD = 0.06
 THING_M, THING_RAD = 1.0, 0.15
 """Spots this near to each other, or in line with each other, may belong to one thing."""
 HANGS_ABOVE_M, ABOVE_FURNITURE_M = 0.8, 1.1
+AMPLE_MATCHES = 0.9
+"""For each spot that is expected on the walls. So many vouch for a place, whatever has changed."""
 MOST_UNEXPLAINED, MOST_CHANGED_THINGS = 0.18, 1.5
 PER_SPOT, PER_CHANGE = 1.5, 2.8
 """Log odds."""
@@ -62,6 +64,9 @@ class Referee:
         """
         spots, testimony = self._spots, self._testimonies[fit]
         weight = self._weights(fit) * (spots.height_m > ABOVE_FURNITURE_M)
+        heights_m = self._atlas.landmark_height_m[self._fits[fit].inliers.landmark]
+        if np.sum(heights_m > ABOVE_FURNITURE_M) > AMPLE_MATCHES * (weight.sum() + 4):
+            return False
         unexplained = weight @ ~_explains(testimony.misfit, spots) / (weight.sum() + 4)
         allowed = 2.5 * NOISE + spots.contrast * (0.4 + np.minimum(testimony.parallax_rad, 1))
         changed = weight * (_testifies(testimony) & (testimony.misfit > allowed))

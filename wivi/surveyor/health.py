@@ -48,7 +48,7 @@ class AreaHealth:
     error_m: float | None
     """The median distance from the `ok` fixes to the SLAM pose."""
     lost_share: float | None
-    """Of fixes that were lost or ambiguous."""
+    """Of fixes that were lost, or ambiguous with the wrong guess."""
     age_days: float | None
     """Of the newest sample that is trained on."""
     stale: str

@@ -6,7 +6,7 @@ from collections import deque
 
 from wivi.geometry.floor import FloorMap
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Hypothesis
+from wivi.locate.estimate import Hypothesis, Status
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.map_change import EDITED_SHARE, REPLACED_SHARE, moved_share, surveyed_floor
 from wivi.survey.records import State
@@ -71,8 +71,15 @@ class Watch:
         if before := self.trust.update(reading, now_s):
             self._set_aside_since(self._suspicion.jump(now_s, before, reading), "SLAM jumped")
 
+    def see_answer(
+        self, status: Status, guess: Hypothesis | None, slam: Pose, stamp_s: float, now_s: float
+    ) -> None:
+        """An ambiguous answer with the right guess is passed over: look-alikes are not stale."""
+        if not (status is Status.AMBIGUOUS and guess and not is_far(guess, slam)):
+            self.see_fix(guess if status is Status.OK else None, slam, stamp_s, now_s)
+
     def see_fix(self, fix: Hypothesis | None, slam: Pose, stamp_s: float, now_s: float) -> None:
-        """An `ok` fix, or None for a lost or ambiguous one, and the SLAM pose at its stamp."""
+        """An `ok` fix, or None for a failed one, and the SLAM pose at its stamp."""
         reading = self.trust.reading
         # A fix that was captured before a jump says nothing of the pose after it.
         is_doubted = self.trust.doubt(now_s) or self.trust.doubt(stamp_s)

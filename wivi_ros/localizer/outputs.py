@@ -12,13 +12,8 @@ from wivi.model.folder import Model
 from wivi_ros.dds import LATCHED
 from wivi_ros.localizer.worker import Answer
 from wivi_ros.messages.geometry import header, hypothesis_message, time_message
+from wivi_ros.messages.status import STATUS_CODES
 from wivi_ros.node import WiviNode
-
-_CODES = {
-    Status.OK: msg.Status.OK,
-    Status.AMBIGUOUS: msg.Status.AMBIGUOUS,
-    Status.LOST: msg.Status.LOST,
-}
 
 
 class Outputs:
@@ -58,7 +53,7 @@ class Outputs:
         self.status.last_fix = fix = msg.Fix(
             number=self.status.last_fix.number + 1,
             stamp=time_message(alone.stamp_s),
-            status=_CODES[alone.status],
+            status=STATUS_CODES[alone.status],
             hypotheses=len(alone.hypotheses),
             signals=answer.topics,
             latency_s=float(self._node.now_s() - alone.stamp_s),
@@ -67,7 +62,7 @@ class Outputs:
             fix.pose = hypothesis_message(alone.hypotheses[0])
 
     def differs(self, estimate: Estimate) -> bool:
-        return _CODES[estimate.status] != self.status.status
+        return STATUS_CODES[estimate.status] != self.status.status
 
     def record_problems(self, problems: list[str]) -> None:
         """Logs each when it appears, and not again while only its numbers change."""
@@ -84,7 +79,7 @@ class Outputs:
             change = f"The status is {estimate.status.value}. {estimate.reason}"
             self._node.get_logger().info(change, throttle_duration_sec=1.0)
         status.header = header(estimate.stamp_s, self._frame)
-        status.status, status.reason = _CODES[estimate.status], estimate.reason
+        status.status, status.reason = STATUS_CODES[estimate.status], estimate.reason
         status.hypotheses = len(estimate.hypotheses)
         status.heading_known = bool(pose and pose.has_heading)
         status.disagrees_with_slam = disagrees_with_slam

@@ -14,6 +14,7 @@ from wivi.surveyor.collector import Senses
 from wivi.surveyor.watch import Watch
 from wivi_ros.dds import LATCHED
 from wivi_ros.messages.geometry import hypothesis_from_message
+from wivi_ros.messages.status import STATUS_OF_CODE
 from wivi_ros.node import WiviNode
 
 log = logging.getLogger(__name__)
@@ -79,5 +80,5 @@ class Inputs:
         self.look()
         stamp_s = seconds_of(fix.stamp)
         if slam := self._senses.slam_at(stamp_s):
-            hypothesis = hypothesis_from_message(fix.pose) if fix.status == Status.OK else None
-            self._watch.see_fix(hypothesis, slam, stamp_s, self._now_s)
+            guess = hypothesis_from_message(fix.pose) if fix.hypotheses else None
+            self._watch.see_answer(STATUS_OF_CODE[fix.status], guess, slam, stamp_s, self._now_s)

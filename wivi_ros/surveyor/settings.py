@@ -67,7 +67,7 @@ class SurveyorSettings(SignalSettings):
     )
 
     stale_lost_share: float = parameter(
-        StaleLimits.lost_share, "An area with more fixes lost or ambiguous is stale.", 0, 1
+        StaleLimits.lost_share, "An area with more fixes lost is stale.", 0, 1
     )
     stale_error_m: float = parameter(
         StaleLimits.error_m, "So is one whose error is over this, and thrice the usual.", 0, 100

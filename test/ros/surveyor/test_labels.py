@@ -44,7 +44,7 @@ class Witness:
         self.now_s = stamp_of(message)
         fix = Fix(number=next(self._numbers), stamp=message.header.stamp)
         if self.verdict is not None:
-            fix.status, fix.signals = self.verdict, ["wifi/scan"]
+            fix.status, fix.signals, fix.hypotheses = self.verdict, ["wifi/scan"], 1
             fix.pose = hypothesis_message(Hypothesis(pose_from_message(message), np.eye(3) * 1e-3))
         self._statuses.publish(Status(last_fix=fix, publishes_tf=self.publishes_tf))
 
