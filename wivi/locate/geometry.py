@@ -51,8 +51,13 @@ class Geometry:
         ]
         return Sight(strips) if strips else None
 
-    def solve(self, sight: Sight, belief: Belief, wifi: WifiLikelihood) -> Estimate | None:
-        """The pose among the likely places; None if the images fit none of them."""
+    def solve(
+        self, sight: Sight, belief: Belief, wifi: WifiLikelihood, glance: bool = False
+    ) -> Estimate | None:
+        """The pose among the likely places; None if the images fit none of them.
+
+        A `glance` tries the likeliest views only, and gives None unless they settle the search.
+        """
         probabilities = belief.point_probabilities[self._point_of_view]
         ranked = [
             likely_views(self._atlas, belief.similarities[strip.camera], probabilities)
@@ -68,6 +73,8 @@ class Geometry:
                 fits = verified(sight, self._atlas, twins, fits)
                 if self._verdict.settled(sight, fits, wifi):
                     break
+            if glance:
+                return None
         return self._with_matches(sight, self._verdict.decide(sight, fits, wifi))
 
     def solve_near(

@@ -30,6 +30,11 @@ class Sight:
     def __len__(self) -> int:
         return len(self.bearings)
 
+    def richest(self, count: int) -> set[str]:
+        """The cameras that have the most corners."""
+        order = np.argsort([-len(corners) for corners in self.corners_of], kind="stable")
+        return {self.strips[index].camera for index in order[:count]}
+
     def cameras_at(self, stance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(strips,) centres and azimuths in the map frame."""
         x, y, yaw = stance[:3]

@@ -9,9 +9,13 @@ import numpy as np
 from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.geometry import Geometry
 from wivi.locate.localizer import Localizer
+from wivi.locate.sight import Sight
 from wivi.model.folder import Model
+from wivi.places.belief import Belief
 from wivi.places.stage import Places
 from wivi.signals.observation import Observation
+
+GLANCE_CAMERAS = 2
 
 
 class StagedLocalizer(Localizer):
@@ -31,19 +35,35 @@ class StagedLocalizer(Localizer):
 
     def _locate(self, observation: Observation, near: Sequence[Hypothesis]) -> Estimate:
         places, geometry = self._places, self._geometry
-        wifi = partial(self.wifi_log_likelihood, observation)
         sight = geometry.look(observation.frames) if geometry else None
-        if geometry and sight and (expected := geometry.solve_near(sight, near, wifi)):
-            return expected
+        if geometry and sight:
+            wifi = partial(self.wifi_log_likelihood, observation)
+            quick = geometry.solve_near(sight, near, wifi) or self._glance(observation, sight)
+            if quick:
+                return quick
 
         belief = places.rank(observation)
         if belief is None:
             return Estimate(Status.LOST, reason="No signal is usable: blank, or new to the model.")
-        if geometry is None or sight is None or belief.match is None:
+        if sight is None or belief.match is None:
             return places.interpolate(belief)
-        if solved := geometry.solve(sight, belief, partial(places.wifi_at, belief)):
-            return replace(
-                solved, point_probabilities=belief.point_probabilities, areas=belief.areas
-            )
         reason = "The images fit the landmarks of no surveyed place."
-        return replace(places.interpolate(belief), status=Status.LOST, reason=reason)
+        return self._solve(sight, belief) or replace(
+            places.interpolate(belief), status=Status.LOST, reason=reason
+        )
+
+    def _glance(self, observation: Observation, sight: Sight) -> Estimate | None:
+        """Two cameras usually find the place, at half the network's cost. All of them verify it."""
+        if len(sight.strips) <= GLANCE_CAMERAS:
+            return None
+        cameras = sight.richest(GLANCE_CAMERAS)
+        frames = [frame for frame in observation.frames if frame.camera in cameras]
+        belief = self._places.rank(replace(observation, frames=frames))
+        return belief and self._solve(sight, belief, glance=True)
+
+    def _solve(self, sight: Sight, belief: Belief, glance: bool = False) -> Estimate | None:
+        assert self._geometry
+        solved = self._geometry.solve(sight, belief, partial(self._places.wifi_at, belief), glance)
+        return solved and replace(
+            solved, point_probabilities=belief.point_probabilities, areas=belief.areas
+        )
