@@ -59,7 +59,7 @@ class StagedLocalizer(Localizer):
         cameras = sight.richest(GLANCE_CAMERAS)
         frames = [frame for frame in observation.frames if frame.camera in cameras]
         belief = self._places.rank(replace(observation, frames=frames))
-        return belief and self._solve(sight, belief, glance=True)
+        return self._solve(sight, belief, glance=True) if belief else None
 
     def _solve(self, sight: Sight, belief: Belief, glance: bool = False) -> Estimate | None:
         assert self._geometry
