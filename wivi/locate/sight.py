@@ -1,12 +1,14 @@
 """What the whole rig sees in one query."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from wivi.geometry.camera import Camera
 from wivi.landmarks.bearings import sway_of
 from wivi.landmarks.corners import find_corners
-from wivi.landmarks.strip import Strip
+from wivi.landmarks.strip import Strip, unwarp
+from wivi.signals.frame import Frame
 
 
 class Sight:
@@ -26,6 +28,11 @@ class Sight:
         self.centres = np.array([strip.centre for strip in strips])
         self.heights_m = np.array([strip.height_m for strip in strips])
         self.azimuths_rad = np.array([strip.azimuth_rad for strip in strips])
+
+    @classmethod
+    def through(cls, frames: Iterable[Frame], rig: Mapping[str, Camera]) -> "Sight":
+        """Of the rig's cameras alone, each through its frame's calibration or else the rig's."""
+        return cls([unwarp(f, f.calibration or rig[f.camera]) for f in frames if f.camera in rig])
 
     def __len__(self) -> int:
         return len(self.bearings)

@@ -8,7 +8,6 @@ import numpy as np
 from wivi.geometry.camera import Camera
 from wivi.geometry.pose import wrap_angle
 from wivi.landmarks.reconstruction import Reconstruction
-from wivi.landmarks.strip import unwarp
 from wivi.locate.propose import DISTINCT_M
 from wivi.locate.search import find_fits, views_near
 from wivi.locate.sight import Sight
@@ -45,8 +44,7 @@ def try_held_out(
     placed = []
     for index in progress(queries.tolist(), "Trying held-out places"):
         sample, stance = survey.samples[index], reconstruction.stances[index]
-        frames = [frame for frame in sample.observation.frames if frame.camera in rig]
-        sight = Sight([unwarp(frame, frame.calibration or rig[frame.camera]) for frame in frames])
+        sight = Sight.through(sample.observation.frames, rig)
         for fit in find_fits(sight, atlas, views_near(atlas, sight, [sample.pose]))[:1]:
             error = fit.stance[:2] - stance[:2]
             if np.hypot(*error) < DISTINCT_M:

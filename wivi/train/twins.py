@@ -8,7 +8,6 @@ import numpy as np
 from wivi.geometry.camera import Camera
 from wivi.landmarks.atlas import Atlas
 from wivi.landmarks.reconstruction import Reconstruction
-from wivi.landmarks.strip import unwarp
 from wivi.locate.propose import propose
 from wivi.locate.search import MOST_PROPOSALS, likely_views, same_place, verified
 from wivi.locate.sight import Sight
@@ -43,7 +42,7 @@ def find_twins(
         if not (belief := places.rank(Observation(frames))):
             continue
         frames = [frame for frame in frames if frame.camera in belief.similarities]
-        sight = Sight([unwarp(frame, frame.calibration or rig[frame.camera]) for frame in frames])
+        sight = Sight.through(frames, rig)
         views = []
         for frame, centre, azimuth_rad in zip(frames, *sight.cameras_at(stance), strict=True):
             facing = np.cos(atlas.azimuth_rad - azimuth_rad) > np.cos(OWN_RAD)
