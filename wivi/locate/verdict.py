@@ -57,7 +57,8 @@ class Verdict:
         if not rivals:
             return None
         referee = Referee(sight, self.atlas, rivals)
-        odds = self._odds(referee, rivals, wifi) if len(rivals) > 1 else np.ones(1)
+        heard = _heard(wifi, rivals)
+        odds = self._odds(referee, rivals, heard) if len(rivals) > 1 else np.ones(1)
         order = np.argsort(-odds, kind="stable")
         fit = rivals[order[0]]
         strength = self._strength(sight, fit)
@@ -69,7 +70,7 @@ class Verdict:
         best, *others = (self._hypothesis(rivals[i], odds[i] / odds.sum()) for i in order)
         if best.probability < SURE:
             doubt = f"a place {best.pose.distance_to(others[0].pose):.1f} m away looks the same"
-        elif _objection(wifi, [fit]) > MOST_FROM_WIFI:
+        elif -WIFI_WEIGHT * heard[order[0]] > MOST_FROM_WIFI:
             doubt = "WiFi says that this is elsewhere"
         elif strength < SURE_STRENGTH:
             doubt = "that is far fewer than usual"
@@ -86,14 +87,14 @@ class Verdict:
 
     def settled(self, sight: Sight, fits: Sequence[Fit], wifi: WifiLikelihood) -> bool:
         """Whether the search may stop: the fits are about as good as usual, and WiFi allows one."""
-        allowed = _objection(wifi, fits) < MOST_FROM_WIFI / 2
+        allowed = -WIFI_WEIGHT * _heard(wifi, fits).max() < MOST_FROM_WIFI / 2
         return allowed and self._strength(sight, fits[0]) >= USUAL_ENOUGH
 
     def _strength(self, sight: Sight, fit: Fit) -> float:
         """The share of the query's corners that match, over the usual share."""
         return fit.support / len(sight) / self.errors.usual_share
 
-    def _odds(self, referee: Referee, rivals: Sequence[Fit], wifi: WifiLikelihood) -> np.ndarray:
+    def _odds(self, referee: Referee, rivals: Sequence[Fit], heard: np.ndarray) -> np.ndarray:
         # Exact twins differ in merit by up to a third, so less than that says little.
         merit = np.log([fit.merit + MIN_SUPPORT for fit in rivals])
         shortfall = merit.max() - merit
@@ -101,9 +102,7 @@ class Verdict:
         duels = referee.duels()
         against += (duels - duels.T).max(axis=1)
         against = np.minimum(against - against.min(), MOST_FROM_SIGHT)
-        heard = wifi(np.array([fit.pose.xy for fit in rivals]))
-        if heard is not None:
-            against += np.minimum(WIFI_WEIGHT * (heard.max() - heard), MOST_FROM_WIFI)
+        against += np.minimum(WIFI_WEIGHT * (heard.max() - heard), MOST_FROM_WIFI)
         return np.exp(-against)
 
     def _hypothesis(self, fit: Fit, probability: float) -> Hypothesis:
@@ -114,10 +113,10 @@ class Verdict:
         return Hypothesis(fit.pose, covariance, float(probability))
 
 
-def _objection(wifi: WifiLikelihood, fits: Sequence[Fit]) -> float:
-    """WiFi's log odds against all of the fits, in favour of anywhere else."""
+def _heard(wifi: WifiLikelihood, fits: Sequence[Fit]) -> np.ndarray:
+    """(fits,) log-likelihoods. Without WiFi they are zero, which objects to none."""
     heard = wifi(np.array([fit.pose.xy for fit in fits]))
-    return 0.0 if heard is None else -WIFI_WEIGHT * heard.max()
+    return np.zeros(len(fits)) if heard is None else heard
 
 
 def _extent_m(fit: Fit) -> float:
