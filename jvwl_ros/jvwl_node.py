@@ -4,7 +4,7 @@ from typing import Any
 
 from wivi_localization import msg
 
-from wivi.locate.estimate import Estimate
+from wivi.estimate import Estimate
 from wivi_ros.dds import LATCHED
 from wivi_ros.localizer.node import LocalizerNode
 from wivi_ros.messages.geometry import header, point_message

@@ -51,7 +51,7 @@ def sim_database(made_once, simulator):
     def make(path):
         survey = drives.survey(simulator, period_s=0.5)
         with SurveyDatabase.open(path, create=True) as database:
-            database.add_visit("simulated", survey.samples, survey.floor)
+            database.add_visit("simulated", survey.samples, survey.maps.get(""))
 
     return made_once("room.db", make)
 
@@ -66,7 +66,7 @@ def sim_survey(sim_database):
 @pytest.fixture(scope="session")
 def sim_queries(later_simulator):
     """Twelve (observation, true pose) from anywhere in the room on the later day."""
-    poses = drives.anywhere(later_simulator.building.floor, 12)
+    poses = drives.anywhere(later_simulator.building.occupancy, 12)
     return [(sample.observation, sample.pose) for sample in later_simulator.samples(poses)]
 
 

@@ -1,9 +1,9 @@
 """Indoor localization from WiFi and cameras: `load_model(folder).locate(observation)`."""
 
 from wivi.errors import WiviError
+from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.geometry.camera import Camera
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
 from wivi.methods import load_model
 from wivi.signals.csi import Csi

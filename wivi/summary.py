@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.model.describe import describe
 from wivi.model.folder import Model
 from wivi.model.manifest import Manifest
@@ -24,7 +24,7 @@ def database_lines(database: SurveyDatabase) -> Iterator[str]:
         manifest = describe(survey)
         yield _extent(survey.poses[:, :2], manifest.has_heading)
         yield from _signals(manifest)
-    yield _floor(survey.floor)
+    yield _occupancy(survey.maps.get(""))
     states: dict[int, Counter[State]] = defaultdict(Counter)
     for label in labels:
         states[label.visit_id][label.state] += 1
@@ -44,7 +44,7 @@ def model_lines(folder: Path) -> Iterator[str]:
     yield f"Samples: {manifest.samples}, at {len(points)} reference points"
     yield _extent(points[:, :2], manifest.has_heading)
     yield from _signals(manifest)
-    yield _floor(model.floor())
+    yield _occupancy(model.maps.get(""))
     yield from manifest.notes
 
 
@@ -70,8 +70,8 @@ def _signals(manifest: Manifest) -> Iterator[str]:
         yield f"RSSI: {len(manifest.access_points)} access points"
 
 
-def _floor(floor: FloorMap | None) -> str:
-    if floor is None:
+def _occupancy(occupancy: OccupancyMap | None) -> str:
+    if occupancy is None:
         return "Map: none"
-    rows, columns = floor.cells.shape
-    return f"Map: {columns} x {rows} cells of {floor.resolution_m:g} m"
+    rows, columns = occupancy.cells.shape
+    return f"Map: {columns} x {rows} cells of {occupancy.resolution_m:g} m"

@@ -17,7 +17,7 @@ from wivi.survey.sample import Sample
 from wivi_cli.main import app
 
 WIFI_ONLY = Simulator(Site(rooms=2), cameras={})
-FLOOR = WIFI_ONLY.building.floor
+FLOOR = WIFI_ONLY.building.occupancy
 
 
 def write_table(path, poses):

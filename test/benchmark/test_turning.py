@@ -7,7 +7,7 @@ from wivi.sim import drives
 def test_a_fast_turn_with_cameras_out_of_step_stays_within_5_cm_and_a_degree(
     sim_localizer, later_simulator
 ):
-    (centre,) = drives.anywhere(later_simulator.building.floor, 1)
+    (centre,) = drives.anywhere(later_simulator.building.occupancy, 1)
     outcomes = list(circle(sim_localizer, later_simulator, centre, duration_s=3))
     scores = score(outcomes, sim_localizer.points)
     assert scores.error_m.median < 0.05

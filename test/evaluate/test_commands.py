@@ -16,7 +16,7 @@ NAME = "<script>&drive.csv"
 
 @pytest.fixture(scope="module")
 def poses(later_simulator):
-    return drives.errands(later_simulator.building.floor, 4).every(0.5)[:ROWS]
+    return drives.errands(later_simulator.building.occupancy, 4).every(0.5)[:ROWS]
 
 
 @pytest.fixture(scope="module")

@@ -4,20 +4,20 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from wivi import Pose
-from wivi.evaluate.plots import draw_floor, plot_cdf
-from wivi.geometry.floor import FREE, OCCUPIED, FloorMap
+from wivi.evaluate.plots import draw_occupancy, plot_cdf
+from wivi.geometry.occupancy import FREE, OCCUPIED, OccupancyMap
 
 
 @pytest.mark.parametrize("yaw_rad", [0.0, 0.7, 3.14])
 def test_a_wall_is_drawn_where_the_map_puts_it(yaw_rad):
     cells = np.full((4, 6), FREE, np.int8)
     cells[0, 4] = OCCUPIED
-    floor = FloorMap(cells, 0.5, Pose(10, -5, yaw_rad))
+    occupancy = OccupancyMap(cells, 0.5, Pose(10, -5, yaw_rad))
     canvas = FigureCanvasAgg(Figure())
     axes = canvas.figure.subplots()
-    draw_floor(axes, floor)
+    draw_occupancy(axes, occupancy)
     canvas.draw()
-    x, y = axes.transData.transform(floor.to_map(np.argwhere(cells < 127))).astype(int).T
+    x, y = axes.transData.transform(occupancy.to_map(np.argwhere(cells < 127))).astype(int).T
     dark = np.asarray(canvas.buffer_rgba())[::-1][y, x, 0] < 128
     assert (dark == (cells == OCCUPIED).ravel()).all()
 

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wivi.geometry.floor import FREE, UNKNOWN, FloorMap
+from wivi.geometry.occupancy import FREE, UNKNOWN, OccupancyMap
 from wivi.geometry.pose import IDENTITY, Pose, wrap_angle
 
 metres = st.floats(-100, 100)
@@ -39,7 +39,7 @@ def test_a_label_without_heading_keeps_its_position():
 
 @given(poses, st.integers(-3, 8), st.integers(-3, 8))
 def test_cells_and_positions_agree_on_a_rotated_map(origin, row, column):
-    floor = FloorMap(np.full((4, 6), FREE, np.int8), 0.05, origin)
-    xy = floor.to_map(np.array([[row, column]]))
-    assert floor.to_cells(xy).tolist() == [[row, column]]
-    assert floor.at(xy)[0] == (FREE if 0 <= row < 4 and 0 <= column < 6 else UNKNOWN)
+    occupancy = OccupancyMap(np.full((4, 6), FREE, np.int8), 0.05, origin)
+    xy = occupancy.to_map(np.array([[row, column]]))
+    assert occupancy.to_cells(xy).tolist() == [[row, column]]
+    assert occupancy.at(xy)[0] == (FREE if 0 <= row < 4 and 0 <= column < 6 else UNKNOWN)

@@ -3,7 +3,7 @@ import pytest
 from bag_builder import CAMERAS, camera_info, message
 
 from wivi import Pose, WiviError
-from wivi.messages.geometry import camera_from_message, floor_from_message
+from wivi.messages.geometry import camera_from_message, occupancy_from_message
 
 FRONT = CAMERAS["front"]
 
@@ -44,7 +44,9 @@ def test_an_unusable_calibration_is_named(fields, cause):
 
 def test_a_grid_of_probabilities_gets_three_states():
     info = {"resolution": 0.1, "width": 4, "height": 1}
-    floor = floor_from_message(message("nav_msgs/OccupancyGrid", info=info, data=[-1, 10, 50, 90]))
-    assert floor.cells.tolist() == [[-1, 0, -1, 100]]
+    occupancy = occupancy_from_message(
+        message("nav_msgs/OccupancyGrid", info=info, data=[-1, 10, 50, 90])
+    )
+    assert occupancy.cells.tolist() == [[-1, 0, -1, 100]]
     with pytest.raises(WiviError, match="with 1 values"):
-        floor_from_message(message("nav_msgs/OccupancyGrid", info=info, data=[0]))
+        occupancy_from_message(message("nav_msgs/OccupancyGrid", info=info, data=[0]))

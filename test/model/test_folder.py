@@ -78,9 +78,9 @@ def test_a_newer_format_is_refused(tmp_path):
 
 def test_a_model_keeps_its_map_when_its_folder_is_retrained(tmp_path):
     writer = ModelWriter()
-    writer.arrays("floor", cells=np.zeros((2, 3), np.int8), resolution_m=0.05, origin=np.zeros(3))
+    writer.arrays("map_0", cells=np.zeros((2, 3), np.int8), resolution_m=0.05, origin=np.zeros(3))
     writer.save(tmp_path, MANIFEST)
     model = Model(tmp_path)
-    model.floor()
+    model.maps.get("")
     save(tmp_path, [1])
-    assert model.floor().cells.shape == (2, 3)
+    assert model.maps.get("").cells.shape == (2, 3)

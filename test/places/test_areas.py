@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wivi.places.areas import Areas
+from wivi.retrieval.areas import Areas
 
 
 def test_the_papers_24_points_make_15_overlapping_areas():

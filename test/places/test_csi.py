@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from wivi import Csi, Observation, Pose
-from wivi.places.csi_features import csi_features
 from wivi.survey.sample import Sample
+from wivi.wifi.csi_features import csi_features
 
 SPOTS = [Pose(x, y, np.nan) for x in range(4) for y in range(3)]
 

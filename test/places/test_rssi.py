@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from wivi import Observation, Pose, Scan, Status
-from wivi.places.rssi import merge_scans
 from wivi.survey.sample import Sample
+from wivi.wifi.rssi_map import merge_scans
 
 ACCESS_POINTS = {"a": (0, 0), "b": (10, 0), "c": (0, 8), "d": (10, 8), "e": (5, 4), "f": (5, -2)}
 GRID = [Pose(x, y, np.nan) for x in range(0, 11, 2) for y in range(0, 9, 2)]

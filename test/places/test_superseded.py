@@ -1,6 +1,6 @@
 import numpy as np
 
-from wivi.places.superseded import superseded
+from wivi.train.wifi.superseded import superseded
 
 POINTS = np.column_stack([np.arange(30.0), np.zeros((30, 2))])
 POINT = np.r_[np.arange(30), np.arange(10)]

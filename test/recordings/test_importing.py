@@ -6,7 +6,7 @@ import pytest
 from bag_builder import Drive, write_db3, write_mcap
 
 from wivi import Pose, WiviError
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.recordings.importing import import_recordings
 from wivi.recordings.map_file import write_map
 from wivi.survey.database import SurveyDatabase
@@ -59,9 +59,9 @@ def test_a_bag_is_known_again_in_another_storage(site, tmp_path):
 def test_a_survey_in_another_map_is_refused(site, scans, tmp_path):
     cells = np.zeros((40, 40), np.int8)
     cells[10] = 100
-    write_map(FloorMap(cells, 0.05, Pose(0, 0)), tmp_path / "map.yaml")
+    write_map(OccupancyMap(cells, 0.05, Pose(0, 0)), tmp_path / "map.yaml")
     assert counts(site, scans("a.csv", [-50]), scans("b.csv", [-51])) == [(1, 0), (1, 0)]
-    write_map(FloorMap(cells, 0.05, Pose(0, 1)), tmp_path / "map.yaml")
+    write_map(OccupancyMap(cells, 0.05, Pose(0, 1)), tmp_path / "map.yaml")
     with pytest.raises(WiviError, match="another map"):
         counts(site, scans("c.csv", [-52]))
 

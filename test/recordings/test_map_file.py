@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from wivi import Pose, WiviError
-from wivi.geometry.floor import FREE, OCCUPIED, UNKNOWN, FloorMap
+from wivi.geometry.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 from wivi.recordings.map_file import read_map, write_map
 
 FIELDS = {"resolution": 0.5, "origin": [1, 2, 0], "occupied_thresh": 0.65, "free_thresh": 0.25}
@@ -21,8 +21,8 @@ def saved(tmp_path):
 
 
 def test_the_images_top_row_is_the_maps_far_side(saved):
-    floor = saved([[0], [255]])
-    assert floor.at(np.array([[1.2, 2.2], [1.2, 2.7]])).tolist() == [FREE, OCCUPIED]
+    occupancy = saved([[0], [255]])
+    assert occupancy.at(np.array([[1.2, 2.2], [1.2, 2.7]])).tolist() == [FREE, OCCUPIED]
 
 
 @pytest.mark.parametrize(
@@ -65,9 +65,9 @@ def test_a_header_that_claims_an_absurd_size_is_refused(saved, tmp_path):
 
 def test_a_written_map_reads_back(tmp_path):
     cells = np.array([[FREE, OCCUPIED], [UNKNOWN, FREE], [FREE, FREE]], np.int8)
-    write_map(FloorMap(cells, 0.05, Pose(1, -2, 3.14)), tmp_path / "map.yaml")
-    floor = read_map(tmp_path / "map.yaml")
-    assert (floor.cells == cells).all() and floor.origin == Pose(1, -2, 3.14)
+    write_map(OccupancyMap(cells, 0.05, Pose(1, -2, 3.14)), tmp_path / "map.yaml")
+    occupancy = read_map(tmp_path / "map.yaml")
+    assert (occupancy.cells == cells).all() and occupancy.origin == Pose(1, -2, 3.14)
 
 
 def test_the_picture_in_place_of_the_yaml_file_is_named(saved, tmp_path):

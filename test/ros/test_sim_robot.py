@@ -12,7 +12,7 @@ from sensor_msgs.msg import Image
 from wivi_localization.msg import Csi, WifiScan
 
 from wivi import Pose
-from wivi.messages.geometry import floor_from_message, pose_from_message, stamp_of
+from wivi.messages.geometry import occupancy_from_message, pose_from_message, stamp_of
 from wivi.messages.image import frame_from_message
 from wivi_ros.dds import LATCHED
 from wivi_ros.messages.geometry import header, pose_message
@@ -66,7 +66,7 @@ def test_it_stands_until_asked_and_publishes_the_simulators_signals(robot, simul
     start = robot.pose()
     ros.wait_for(lambda: maps and fronts and backs and bursts and scans, "every topic")
     assert robot.pose() == start
-    assert np.array_equal(floor_from_message(maps[0]).cells, simulator.building.floor.cells)
+    assert np.array_equal(occupancy_from_message(maps[0]).cells, simulator.building.occupancy.cells)
     seen, expected = frame_from_message("front", fronts[0]), simulator.frame("front", start)
     assert np.abs(seen.rgb().astype(int) - expected.rgb()).mean() < 3
     assert {stamp_of(one) for one in fronts}.isdisjoint(stamp_of(one) for one in backs)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wivi import Pose
-from wivi.geometry.floor import FREE
+from wivi.geometry.occupancy import FREE
 from wivi.sim import drives
 from wivi.sim.building import Building
 from wivi.sim.site import Site
@@ -32,11 +32,11 @@ def test_every_room_can_be_reached_through_its_door(seed):
     building = Building(Site(rooms=4, seed=seed))
     start, *goals = (Pose(x, y) for x, y in building.room_centres)
     for goal in goals:
-        poses = drives.navigate(building.floor, start, goal, Speeds()).every(0.2)
-        assert (building.floor.at(np.array([pose.xy for pose in poses])) == FREE).all()
+        poses = drives.navigate(building.occupancy, start, goal, Speeds()).every(0.2)
+        assert (building.occupancy.at(np.array([pose.xy for pose in poses])) == FREE).all()
 
 
 def test_an_obstacle_across_the_corridor_leaves_no_way():
-    floor, ends = Building(Site()).floor, (Pose(1.0, 5.0), Pose(12.0, 5.0))
-    assert drives.navigate(floor, *ends, Speeds(), obstacle=[4.5, 5.0, 0.2])
-    assert drives.navigate(floor, *ends, Speeds(), obstacle=[4.5, 5.0, 1.0]) is None
+    occupancy, ends = Building(Site()).occupancy, (Pose(1.0, 5.0), Pose(12.0, 5.0))
+    assert drives.navigate(occupancy, *ends, Speeds(), obstacle=[4.5, 5.0, 0.2])
+    assert drives.navigate(occupancy, *ends, Speeds(), obstacle=[4.5, 5.0, 1.0]) is None

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from wivi import Pose, WiviError
-from wivi.geometry.floor import FREE
+from wivi.geometry.occupancy import FREE
 from wivi.sim import drives
 from wivi.sim.radio import Card
 from wivi.sim.simulator import Simulator
@@ -46,7 +46,9 @@ def test_images_agree_with_the_calibration_to_a_fraction_of_a_pixel(simulator, n
 def test_a_later_day_looks_different_but_keeps_the_map(simulator, later_simulator):
     before, after = (s.observe(FACING_WEST).frames for s in (simulator, later_simulator))
     assert 0.5 < min(map(likeness, before, after)) < 0.95
-    assert np.array_equal(simulator.building.floor.cells, later_simulator.building.floor.cells)
+    assert np.array_equal(
+        simulator.building.occupancy.cells, later_simulator.building.occupancy.cells
+    )
 
 
 def test_the_twin_rooms_differ_in_a_poster_and_in_wifi():
@@ -87,7 +89,7 @@ def test_csi_has_a_steady_shape_under_its_random_phase_and_gain():
 def test_a_survey_stays_on_free_floor_reaches_each_quarter_and_its_odometry_drifts():
     simulator = Simulator(Site(rooms=4), cameras={})
     survey = drives.survey(simulator, spacing_m=2.0, period_s=2.0)
-    assert (survey.floor.at(survey.poses[:, :2]) == FREE).all()
+    assert (survey.maps.get("").at(survey.poses[:, :2]) == FREE).all()
     assert set(simulator.building.quarter(survey.poses[:, :2])) == {0, 1, 2, 3}
     first, last = survey.samples[0], survey.samples[-1]
     assert 0.05 < (first.pose @ last.observation.odometry).distance_to(last.pose) < 3

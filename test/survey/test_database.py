@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wivi import Camera, Csi, Frame, Observation, Pose, Scan, WiviError
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.summary import database_lines
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
 
-FLOOR = FloorMap(np.array([[0, 100, -1]], np.int8), 0.05, Pose(1, 2, 3))
+FLOOR = OccupancyMap(np.array([[0, 100, -1]], np.int8), 0.05, Pose(1, 2, 3))
 CAMERA = Camera((4, 3), (5.0, 5.0, 2.0, 1.0), (0.1, 0, 0, 0), (0, 0, 1), (0, 0, 2), fisheye=True)
 
 
@@ -60,7 +60,9 @@ def test_a_sample_comes_back_as_it_was_measured(site):
     np.testing.assert_equal(vars(seen.csi[0]), vars(given.csi[0]))
     assert (seen.scans[0], seen.odometry, seen.stamp_s) == (given.scans[0], Pose(7, 8, 0.9), 1.7e9)
     np.testing.assert_equal(survey.poses, [[0, 2, np.nan, 0.3]])
-    assert (survey.floor.cells == FLOOR.cells).all() and survey.floor.origin == FLOOR.origin
+    assert (survey.maps.get("").cells == FLOOR.cells).all() and survey.maps.get(
+        ""
+    ).origin == FLOOR.origin
 
 
 def test_surveys_are_ordered_by_date_and_those_without_one_by_import(site):
@@ -91,7 +93,7 @@ def test_retired_samples_stay_until_pruned_and_visits_keep_their_numbers(site):
     assert "Samples: 1 in use, 1 set aside, 1 retired" in database_lines(site)
     everything = site.survey(site.labels())
     site.prune(site.labels(State.RETIRED))
-    assert site.path.stat().st_size < 100_000 and site.floor() is None
+    assert site.path.stat().st_size < 100_000 and site.occupancy() is None
     assert len(site.labels()) == 2 and site.survey().samples[0].visit == 1
     with pytest.raises(WiviError, match="pruned"):
         everything.samples[0]

@@ -37,7 +37,7 @@ def test_a_worse_model_is_not_swapped_in(site, later_simulator):
     before = Manifest.read(folder)
     visit_id = database.begin_visit("without headings, so without landmarks")
     database.set_state([label.id for label in database.labels()], State.RETIRED)
-    for sample in later_simulator.samples(drives.anywhere(later_simulator.building.floor, 12)):
+    for sample in later_simulator.samples(drives.anywhere(later_simulator.building.occupancy, 12)):
         database.append(visit_id, replace(sample, pose=replace(sample.pose, yaw_rad=math.nan)))
 
     update = update_model(database, folder, ONE_THREAD)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from wivi import Hypothesis, Observation, Pose, Scan, Status
-from wivi.geometry.floor import UNKNOWN
+from wivi.geometry.occupancy import UNKNOWN
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
 from wivi.surveyor.health import DAY_S, Health, StaleLimits
@@ -147,22 +147,24 @@ def test_old_data_is_stale(database):
 
 
 def test_a_changed_map_is_noticed_and_a_padded_one_is_not(watch, wifi_simulator, caplog):
-    floor = wifi_simulator.building.floor
+    occupancy = wifi_simulator.building.occupancy
     sample = Sample(wifi_simulator.observe(Pose(2, 2)), Pose(2, 2))
-    watch.database.append(watch.database.begin_visit("test", floor), sample)
-    origin = floor.origin @ Pose(-10 * floor.resolution_m, -10 * floor.resolution_m)
+    watch.database.append(watch.database.begin_visit("test", occupancy), sample)
+    origin = occupancy.origin @ Pose(-10 * occupancy.resolution_m, -10 * occupancy.resolution_m)
     watch.see_map(
-        replace(floor, cells=np.pad(floor.cells, 10, constant_values=UNKNOWN), origin=origin)
+        replace(
+            occupancy, cells=np.pad(occupancy.cells, 10, constant_values=UNKNOWN), origin=origin
+        )
     )
     assert not watch.map_warning
 
-    walled = floor.cells.copy()
+    walled = occupancy.cells.copy()
     walled[20:80, 50:54] = 100
-    watch.see_map(replace(floor, cells=walled))
+    watch.see_map(replace(occupancy, cells=walled))
     assert "no longer the one that was surveyed" in caplog.text
     assert watch.refusal(0.0) is None
 
-    watch.see_map(replace(floor, origin=floor.origin @ Pose(0.7, 0.6, 0.1)))
+    watch.see_map(replace(occupancy, origin=occupancy.origin @ Pose(0.7, 0.6, 0.1)))
     assert "new database" in watch.refusal(0.0)
 
 

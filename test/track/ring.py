@@ -33,7 +33,7 @@ class Scripted(Localizer):
     """Images fit the truth, with probability `belief`, and its twin."""
 
     def __init__(self):
-        self.model = SimpleNamespace(floor=lambda: None)
+        self.model = SimpleNamespace(maps={})
         angles = np.linspace(0, math.tau, 50, endpoint=False)
         self.points = np.array([(*on_ring(angle).xy, 0) for angle in angles])
         self.random = np.random.default_rng(1)
@@ -46,7 +46,10 @@ class Scripted(Localizer):
         """Whether only the twin fits, even when the truth is asked about."""
         self.calls = []
 
-    def locate(self, observation, near=()):
+    def locate(self, observation, near=(), search=False):
+        return self._locate(observation, near, search)
+
+    def _locate(self, observation, near, search):
         self.calls.append((observation, near))
         truth = self.truths[observation.stamp_s]
         if not observation.frames:

@@ -9,9 +9,9 @@ from wivi.benchmark import changes
 from wivi.benchmark.bench import Bench
 from wivi.benchmark.datasets import Dataset
 from wivi.benchmark.rows import AccuracyRow, FigureRow, Row
+from wivi.estimate import Status
 from wivi.evaluate.outcomes import Query, answer
 from wivi.evaluate.scores import Scores, score
-from wivi.locate.estimate import Status
 from wivi.locate.localizer import Localizer
 from wivi.sim import drives
 from wivi.sim.simulator import Simulator
@@ -122,7 +122,7 @@ def _other_buildings(
             yield other.name, views
     if not found:
         simulator = Simulator(Site(bench.rooms, seed=1))
-        poses = drives.anywhere(simulator.building.floor, count)
+        poses = drives.anywhere(simulator.building.occupancy, count)
         views = [
             [simulator.frame(name, pose).rgb() for name in simulator.cameras] for pose in poses
         ]

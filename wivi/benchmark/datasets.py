@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wivi.benchmark.changes import with_label_noise
 from wivi.errors import WiviError
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.recordings.inputs import open_recording
 from wivi.recordings.recording import Recording
@@ -49,24 +49,24 @@ def find_datasets(folder: Path) -> list[Dataset]:
 def simulated_dataset(work: Path, rooms: int, max_queries: int | None) -> Dataset:
     """A survey with 2 cm of noise in its labels, and two tests on a later day."""
     name, queries = f"simulated-{rooms}", min(max_queries or _QUERIES, _QUERIES)
-    floor, later = Building(Site(rooms)).floor, Site(rooms, day=1)
+    occupancy, later = Building(Site(rooms)).occupancy, Site(rooms, day=1)
 
     def survey() -> Iterator[Sample]:
-        route, count = drives.survey_drive(floor, 1.5), OFFICE_SAMPLES * rooms / OFFICE
+        route, count = drives.survey_drive(occupancy, 1.5), OFFICE_SAMPLES * rooms / OFFICE
         period_s = route.duration_s / (round(count) - 0.5)
         samples = Simulator(Site(rooms)).samples(route.every(period_s), period_s)
         return with_label_noise(samples, 0.02, 0.2)
 
     def anywhere() -> Iterator[Sample]:
-        return Simulator(later).samples(drives.anywhere(floor, queries), with_odometry=False)
+        return Simulator(later).samples(drives.anywhere(occupancy, queries), with_odometry=False)
 
     def drive() -> Iterator[Sample]:
         return Simulator(later).samples(
-            drives.errands(floor, _QUERIES // 4, seed=1).every(1.0)[:queries]
+            drives.errands(occupancy, _QUERIES // 4, seed=1).every(1.0)[:queries]
         )
 
     def recording(make: Callable[[], Iterator[Sample]]) -> Recording:
-        return _Simulated(work / f"{name}-{make.__name__}.db", make, floor)
+        return _Simulated(work / f"{name}-{make.__name__}.db", make, occupancy)
 
     tests = {"test_anywhere": recording(anywhere), "test_drive": recording(drive)}
     return Dataset(name, recording(survey), tests)
@@ -75,13 +75,15 @@ def simulated_dataset(work: Path, rooms: int, max_queries: int | None) -> Datase
 class _Simulated(Recording):
     """Rendered on first use and kept on disk, as a real recording is."""
 
-    def __init__(self, path: Path, make: Callable[[], Iterable[Sample]], floor: FloorMap) -> None:
+    def __init__(
+        self, path: Path, make: Callable[[], Iterable[Sample]], occupancy: OccupancyMap
+    ) -> None:
         super().__init__(path)
-        self._make, self._floor = make, floor
+        self._make, self._occupancy = make, occupancy
 
     @property
-    def floor(self) -> FloorMap:
-        return self._floor
+    def occupancy(self) -> OccupancyMap:
+        return self._occupancy
 
     def queries(self) -> Iterator[tuple[Observation, Pose | None]]:
         return ((sample.observation, sample.pose) for sample in self.samples())

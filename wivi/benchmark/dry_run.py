@@ -39,7 +39,7 @@ class DryRun:
             database, StaleLimits(age_days=math.inf)
         )  # The simulated days are long past.
         self.watch = Watch(database, SlamTrust(SlamLimits()), health)
-        self.watch.see_map(simulator.building.floor)
+        self.watch.see_map(simulator.building.occupancy)
         self._steps, self._has_path = 0, True
 
     def mission(self, mode: Mode, settings: MissionSettings | None = None) -> Mission:
@@ -78,7 +78,7 @@ class DryRun:
         return None
 
     def go(self, goal: Pose) -> None:
-        path = drives.navigate(self.simulator.building.floor, self.body.pose, goal, Speeds())
+        path = drives.navigate(self.simulator.building.occupancy, self.body.pose, goal, Speeds())
         self._has_path = path is not None
         if path:
             self.body.follow(path)

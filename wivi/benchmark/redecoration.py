@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from wivi.benchmark.dry_run import DryRun
+from wivi.estimate import Status
 from wivi.evaluate.outcomes import answer
 from wivi.evaluate.scores import score
-from wivi.locate.estimate import Status
 from wivi.methods import load_model
 from wivi.progress import progress
 from wivi.sim import drives
@@ -29,8 +29,8 @@ def run(
     site = site or Site()
     changed = replace(site, day=1, redecorated=QUARTER, moved_access_point=ACCESS_POINT)
     simulator, model = Simulator(changed), folder / "model"
-    floor, quarter_of = simulator.building.floor, simulator.building.quarter
-    start, *goals = drives.anywhere(floor, errands + 1, seed=1)
+    occupancy, quarter_of = simulator.building.occupancy, simulator.building.quarter
+    start, *goals = drives.anywhere(occupancy, errands + 1, seed=1)
     settings = TrainSettings(threads=1)
 
     def survey(simulator: Simulator, path: Path, model: Path) -> float:
@@ -65,7 +65,7 @@ def run(
         "new model swapped in": update.swapped,
     }
     # The test is on yet another day, so that no model has seen its light or its furniture.
-    tests = Simulator(replace(changed, day=2)).samples(drives.anywhere(floor, queries, seed=2))
+    tests = Simulator(replace(changed, day=2)).samples(drives.anywhere(occupancy, queries, seed=2))
     pairs = [(sample.observation, sample.pose) for sample in tests]
     inside = quarter_of(np.array([pose.xy for _, pose in pairs])) == QUARTER
     for name, localizer in localizers.items():

@@ -44,7 +44,7 @@ def along_drives(bench: Bench) -> Iterator[Row]:
 def turning(bench: Bench) -> Iterator[Row]:
     """Always on the simulator, as a table has one stamp for all of a row's signals."""
     localizer, later = bench.model(bench.simulated).localizer, Simulator(Site(bench.rooms, day=1))
-    centres = anywhere(later.building.floor, _CIRCLES)
+    centres = anywhere(later.building.occupancy, _CIRCLES)
     outcomes = [outcome for centre in centres for outcome in circle(localizer, later, centre)]
     case = "tracked at 1 rad/s, cameras out of step, a scan every 4 s"
     row = accuracy_row(bench.simulated, "circles", case, score(outcomes, localizer.points))

@@ -9,7 +9,7 @@ import numpy as np
 
 from wivi.doctor.finding import Finding, Level
 from wivi.errors import WiviError
-from wivi.locate.estimate import Status
+from wivi.estimate import Status
 from wivi.locate.localizer import Localizer
 from wivi.model.manifest import CsiLink, Manifest
 from wivi.recordings.bags.robot import Robot

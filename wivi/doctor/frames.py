@@ -79,11 +79,11 @@ def _labels(robot: Robot) -> Finding:
 
 def _map(robot: Robot) -> Finding:
     try:
-        floor = robot.floor()
+        occupancy = robot.occupancy()
     except WiviError as error:
         return Finding(Level.WARN, "map", str(error))
-    if floor is None:
+    if occupancy is None:
         advice = "none. Record /map, so that answers keep to free space and reports show the walls."
         return Finding(Level.WARN, "map", advice)
-    height_m, width_m = np.array(floor.cells.shape) * floor.resolution_m
+    height_m, width_m = np.array(occupancy.cells.shape) * occupancy.resolution_m
     return Finding(Level.OK, "map", f"{width_m:.1f} x {height_m:.1f} m.")

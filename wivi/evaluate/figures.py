@@ -7,21 +7,21 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from wivi.evaluate.plots import draw_floor, plot_cdf
+from wivi.estimate import Status
+from wivi.evaluate.plots import draw_occupancy, plot_cdf
 from wivi.evaluate.scores import WRONG_M, Scores
-from wivi.geometry.floor import FloorMap
-from wivi.locate.estimate import Status
+from wivi.geometry.occupancy import OccupancyMap
 
 _MARKERS = {Status.OK: "o", Status.AMBIGUOUS: "^", Status.LOST: "X"}
 _SCALE_M = (0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 
 
 def map_figure(
-    scores: Scores, floor: FloorMap | None, points: np.ndarray, worst: list[int]
+    scores: Scores, occupancy: OccupancyMap | None, points: np.ndarray, worst: list[int]
 ) -> Figure:
     """Each true position, coloured by its error and joined to its answer. `worst` are numbered."""
     figure, axes = _figure(10, 5.5)
-    draw_floor(axes, floor)
+    draw_occupancy(axes, occupancy)
     axes.plot(*points[:, :2].T, "+", color="0.6", markersize=4, zorder=1, label="surveyed")
     pairs = [(outcome.truth, outcome.estimate.pose) for outcome in scores.outcomes]
     truths = np.array([truth.xy for truth, _ in pairs if truth])

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable
 
+from wivi.estimate import Estimate, Status
 from wivi.evaluate.scores import WITHIN_M, WRONG_M, Scores, Summary
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Estimate, Status
 
 CSV_HEADER = "x,y,z,yaw,var_x,cov_xy,var_y,var_yaw,status"
 

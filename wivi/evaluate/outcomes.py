@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+from wivi.estimate import Estimate
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Estimate
-from wivi.locate.salvage import Locate, locate_usable
+from wivi.locate.bad_frames import Locate, locate_usable
 from wivi.signals.frame import FrameError
 from wivi.signals.observation import Observation
 

@@ -8,7 +8,7 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import FormatStrFormatter, PercentFormatter
 from matplotlib.transforms import Affine2D
 
-from wivi.geometry.floor import FREE, OCCUPIED, UNKNOWN, FloorMap
+from wivi.geometry.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 
 _MARGIN_M = 0.3
 _SMALLEST_ERROR_M = 1e-3
@@ -38,27 +38,32 @@ def plot_cdf(axes: Axes, errors_m: Mapping[str, np.ndarray]) -> None:
         axes.legend(loc="lower right")
 
 
-def draw_floor(axes: Axes, floor: FloorMap | None) -> None:
+def draw_occupancy(axes: Axes, occupancy: OccupancyMap | None) -> None:
     """Sets the axes up in the map frame and draws the floor, if any, under everything else.
 
     The view fits the mapped cells, and still grows to hold whatever is plotted.
     """
     axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
-    if floor is None:
+    if occupancy is None:
         return
-    rows, columns = floor.cells.shape
-    origin = floor.origin
+    rows, columns = occupancy.cells.shape
+    origin = occupancy.origin
     map_from_cells = (
-        Affine2D().scale(floor.resolution_m).rotate(origin.yaw_rad).translate(origin.x, origin.y)
+        Affine2D()
+        .scale(occupancy.resolution_m)
+        .rotate(origin.yaw_rad)
+        .translate(origin.x, origin.y)
     )
     # Unlike imshow, add_image leaves the view alone: SLAM maps are mostly unknown margin.
     image = AxesImage(axes, cmap="gray", origin="lower", extent=(0, columns, 0, rows), zorder=0)
-    image.set_data(np.select([floor.cells == FREE, floor.cells == OCCUPIED], [1.0, 0.25], 0.9))
+    image.set_data(
+        np.select([occupancy.cells == FREE, occupancy.cells == OCCUPIED], [1.0, 0.25], 0.9)
+    )
     image.set_clim(0, 1)
     image.set_transform(map_from_cells + axes.transData)
     axes.add_image(image)
     axes.set_facecolor("0.9")
-    mapped = floor.to_map(np.argwhere(floor.cells != UNKNOWN))
+    mapped = occupancy.to_map(np.argwhere(occupancy.cells != UNKNOWN))
     if len(mapped):
         axes.update_datalim([mapped.min(axis=0) - _MARGIN_M, mapped.max(axis=0) + _MARGIN_M])
         axes.margins(0.01)

@@ -12,11 +12,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wivi.errors import WiviError
+from wivi.estimate import Status
 from wivi.evaluate import figures
 from wivi.evaluate.formats import score_rows, tum_trajectory
 from wivi.evaluate.outcomes import Outcome
 from wivi.evaluate.scores import WRONG_M, Scores
-from wivi.locate.estimate import Status
 from wivi.locate.localizer import Localizer
 from wivi.model.album import Album, Photo, thumbnail
 from wivi.recordings.recording import Recording
@@ -45,7 +45,7 @@ def write_report(
     worst = np.argsort(-scores.errors_m, kind="stable")[:WORST].tolist()
     outcomes = [scores.outcomes[index] for index in worst]
     views = _views(outcomes, recording, Album(localizer.model))
-    floor = localizer.model.floor() or recording.floor
+    occupancy = localizer.model.maps.get("") or recording.occupancy
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -61,7 +61,7 @@ def write_report(
         ok=scores.share(Status.OK),
         wrong_m=WRONG_M,
         rows=score_rows(scores),
-        map=figures.map_figure(scores, floor, localizer.points, worst),
+        map=figures.map_figure(scores, occupancy, localizer.points, worst),
         cdf=figures.cdf_figure(scores),
         calibration=figures.calibration_figure(scores),
         sequence=figures.sequence_figure(scores),

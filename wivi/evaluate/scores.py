@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from wivi.errors import WiviError
+from wivi.estimate import Status
 from wivi.evaluate.outcomes import Outcome
-from wivi.locate.estimate import Status
 
 WRONG_M = 0.5
 """An `ok` answer that is further off than this is sure and wrong."""

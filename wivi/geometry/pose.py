@@ -27,6 +27,8 @@ class Pose:
     y: float = 0.0
     yaw_rad: float = 0.0
     z: float = 0.0
+    floor: str = ""
+    """The floor whose map frame this is in. It is empty in a building with one floor."""
 
     @classmethod
     def from_matrix(cls, matrix: np.ndarray) -> Pose:
@@ -62,7 +64,9 @@ class Pose:
         )
 
     def distance_to(self, other: Pose) -> float:
-        """Metres across the floor."""
+        """Metres across the floor. Poses on different floors are infinitely far apart."""
+        if self.floor != other.floor:
+            return math.inf
         return math.hypot(self.x - other.x, self.y - other.y)
 
     def turn_to(self, other: Pose) -> float:
@@ -78,6 +82,7 @@ class Pose:
             self.y + sin * other.x + cos * other.y,
             wrap_angle(self.yaw_rad + other.yaw_rad),
             self.z + other.z,
+            self.floor,
         )
 
 

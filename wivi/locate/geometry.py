@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from wivi.estimate import Estimate, Hypothesis
 from wivi.geometry.camera import Camera
 from wivi.landmarks.atlas import Atlas
 from wivi.landmarks.strip import unwarp
-from wivi.locate.estimate import Estimate, Hypothesis
 from wivi.locate.search import RIVAL_MERIT, find_fits, likely_views, verified, views_near
 from wivi.locate.sight import Sight
 from wivi.locate.twins import Twins

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.locate.geometry import Geometry
 from wivi.locate.localizer import Localizer
 from wivi.locate.sight import Sight
@@ -24,16 +24,18 @@ class StagedLocalizer(Localizer):
         self._places = Places(model)
         self._geometry = Geometry(model, self._places.views) if "atlas" in model else None
 
-    def locate(self, observation: Observation, near: Sequence[Hypothesis] = ()) -> Estimate:
+    def _locate(
+        self, observation: Observation, near: Sequence[Hypothesis], search: bool
+    ) -> Estimate:
         # Both stages look at the pixels, which are decoded once.
         frames = [replace(frame, image=frame.rgb()) for frame in observation.frames]
-        estimate = self._locate(replace(observation, frames=frames), near)
+        estimate = self._stages(replace(observation, frames=frames), near)
         return replace(estimate, stamp_s=observation.stamp_s)
 
     def wifi_log_likelihood(self, observation: Observation, xy: np.ndarray) -> np.ndarray | None:
         return self._places.wifi_log_likelihood(observation, xy)
 
-    def _locate(self, observation: Observation, near: Sequence[Hypothesis]) -> Estimate:
+    def _stages(self, observation: Observation, near: Sequence[Hypothesis]) -> Estimate:
         places, geometry = self._places, self._geometry
         sight = geometry.look(observation.frames) if geometry else None
         if geometry and sight:

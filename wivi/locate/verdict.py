@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.landmarks.atlas import Atlas
-from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.locate.referee import Referee
 from wivi.locate.sight import Sight
 from wivi.locate.verify import MIN_SUPPORT, Fit

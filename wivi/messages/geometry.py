@@ -8,7 +8,7 @@ from transforms3d.euler import mat2euler
 
 from wivi.errors import WiviError
 from wivi.geometry.camera import DISTORTION_LENGTHS, LINK_FROM_OPTICAL, Camera
-from wivi.geometry.floor import FREE, OCCUPIED, UNKNOWN, FloorMap
+from wivi.geometry.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.geometry.transforms import Rigid, TransformBuffer, to_matrix
 
@@ -95,7 +95,7 @@ def camera_from_message(info: Any, base_from_frame: np.ndarray, rectified: bool 
     return camera if binned == camera.size else camera.resized(binned)
 
 
-def floor_from_message(grid: Any) -> FloorMap:
+def occupancy_from_message(grid: Any) -> OccupancyMap:
     """An OccupancyGrid. Cells that are neither clearly free nor clearly occupied are UNKNOWN."""
     info, values = grid.info, np.asarray(grid.data, np.int8)
     origin = pose_from_message(info.origin)
@@ -110,4 +110,4 @@ def floor_from_message(grid: Any) -> FloorMap:
     cells[values >= _OCCUPIED_FROM] = OCCUPIED
     # The message holds 0.05 as a float32.
     resolution_m = float(f"{info.resolution:.7g}")
-    return FloorMap(cells.reshape(info.height, info.width), resolution_m, origin)
+    return OccupancyMap(cells.reshape(info.height, info.width), resolution_m, origin)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wivi.errors import WiviError
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.model.manifest import Manifest
 
@@ -51,17 +51,16 @@ class Model:
     def network(self, name: str) -> InferenceSession:
         return onnx_session(self.read(f"{name}.onnx"), self.threads)
 
-    def floor(self) -> FloorMap | None:
-        """The map that the survey was labelled in. Read once: the folder may be retrained."""
-        return self._floor
-
     @cached_property
-    def _floor(self) -> FloorMap | None:
-        if "floor" not in self:
-            return None
-        floor = self.arrays("floor")
-        origin = Pose(*floor["origin"].tolist())
-        return FloorMap(floor["cells"], float(floor["resolution_m"]), origin)
+    def maps(self) -> dict[str, OccupancyMap]:
+        """By floor, the maps that the survey was labelled in. The folder may be retrained later."""
+        maps = {}
+        for index, floor in enumerate(self.manifest.floors.names):
+            if f"map_{index}" in self:
+                grid = self.arrays(f"map_{index}")
+                origin = Pose(*grid["origin"].tolist())
+                maps[floor] = OccupancyMap(grid["cells"], float(grid["resolution_m"]), origin)
+        return maps
 
     def read(self, part: str) -> bytes:
         path = self.folder / Path(self.manifest.files.get(part, part)).name

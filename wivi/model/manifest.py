@@ -9,6 +9,7 @@ from typing import Any
 
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
+from wivi.geometry.floors import FloorLayout
 
 FILE_NAME = "manifest.json"
 FORMAT_VERSION = 1
@@ -47,6 +48,7 @@ class Manifest:
     """An id in the database. The model has seen no survey with a higher one, whatever its date."""
     grid_m: float | None = None
     """The spacing of the reference points, if the user chose it."""
+    floors: FloorLayout = field(default_factory=FloorLayout)
     details: dict[str, Any] = field(default_factory=dict)
     """The method's own settings and fitted constants."""
     notes: tuple[str, ...] = ()
@@ -73,6 +75,7 @@ class Manifest:
             fields["cameras"] = {name: c and Camera.from_dict(c) for name, c in cameras}
             fields["csi_links"] = tuple(CsiLink(**link) for link in fields["csi_links"])
             fields["access_points"] = tuple(fields["access_points"])
+            fields["floors"] = FloorLayout(*map(tuple, fields.get("floors", {}).values()))
             fields["notes"] = tuple(fields["notes"])
             return cls(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from wivi.estimate import UNKNOWN_VARIANCE, Hypothesis
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import UNKNOWN_VARIANCE, Hypothesis
 from wivi.locate.localizer import Localizer
 from wivi.model.folder import Model
 from wivi.papers.signals import Signals

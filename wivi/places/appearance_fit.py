@@ -14,11 +14,11 @@ from wivi.places.appearance import Look
 from wivi.places.backbone import backbone_onnx, describe_frames
 from wivi.places.columns import Columns
 from wivi.places.gallery import Gallery
-from wivi.places.layout import Layout
 from wivi.places.ring import Sector, View, ring_of
 from wivi.places.sectors import find_sectors
 from wivi.signals.frame import Frame
 from wivi.survey.sample import Sample
+from wivi.train.layout import Layout
 
 _IMAGES_FOR_AXES = 1200
 

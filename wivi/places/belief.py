@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wivi.locate.estimate import Area
+from wivi.estimate import Area
 from wivi.places.gallery import Match
 
 

@@ -8,11 +8,11 @@ from scipy.special import softmax
 
 from wivi.geometry.pose import Pose, wrap_angle
 from wivi.places.belief import Belief
-from wivi.places.cells import Cells
 from wivi.places.fusion import look_evidence
 from wivi.places.gallery import Blend, Gallery
 from wivi.places.ring import BEARINGS_RAD
 from wivi.survey.points import spacing_m as points_spacing_m
+from wivi.wifi.cells import Cells
 
 MAX_CANDIDATES = 4
 SAME_PLACE_SPACINGS = 1.6

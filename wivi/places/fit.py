@@ -11,24 +11,24 @@ from wivi.geometry.pose import Pose
 from wivi.model.writer import ModelWriter
 from wivi.places.appearance import Look
 from wivi.places.appearance_fit import ImageSurvey
-from wivi.places.areas import Areas
 from wivi.places.candidates import (
     SAME_PLACE_SPACINGS,
     look_candidates,
     look_spacing_m,
     wifi_candidates,
 )
-from wivi.places.cells import Cells
 from wivi.places.fusion import Fusion
-from wivi.places.layout import Layout
 from wivi.places.place_errors import PlaceErrors
 from wivi.places.ranker import Ranker
 from wivi.places.stage import SURE_OF_LOOK, SURE_OF_WIFI
-from wivi.places.wifi_fit import WifiSurvey
 from wivi.progress import progress
+from wivi.retrieval.areas import Areas
 from wivi.survey.points import reference_points, spacing_m, survey_days
 from wivi.survey.sample import Survey
+from wivi.train.layout import Layout
 from wivi.train.settings import TrainSettings
+from wivi.train.wifi.radio_map import WifiSurvey
+from wivi.wifi.cells import Cells
 
 _WIFI_QUERIES, _IMAGE_QUERIES = 400, 140
 
@@ -48,7 +48,7 @@ def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> N
     random = np.random.default_rng(settings.seed)
     order = random.permutation(len(point))
 
-    cells = Cells.around(points, survey.floor)
+    cells = Cells.around(points, survey.occupancy_at)
     wifi, held_out_wifi = radio.fit(layout, cells, order[:_WIFI_QUERIES])
     gallery = images.fit(layout, model)
     if not (wifi or gallery):

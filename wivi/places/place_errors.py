@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wivi.estimate import UNKNOWN_VARIANCE
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import UNKNOWN_VARIANCE
 from wivi.places.candidates import Hill
 from wivi.places.gallery import Blend
 

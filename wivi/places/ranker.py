@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from wivi.locate.estimate import Area
+from wivi.estimate import Area
 from wivi.places.appearance import Look
-from wivi.places.areas import Areas
 from wivi.places.belief import Belief
-from wivi.places.cells import Cells
 from wivi.places.fusion import Fusion, look_evidence, wifi_evidence
 from wivi.places.gallery import Gallery, Match
+from wivi.retrieval.areas import Areas
+from wivi.wifi.cells import Cells
 
 _SHORTLIST_PER_NAT = 0.02
 """WiFi's say in the shortlist, which look-alike places would otherwise crowd."""

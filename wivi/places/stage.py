@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.model.folder import Model
 from wivi.places.appearance import Appearance
-from wivi.places.areas import Areas
 from wivi.places.belief import Belief
 from wivi.places.candidates import look_candidates, look_spacing_m, wifi_candidates
 from wivi.places.fusion import Fusion
 from wivi.places.gallery import Blend, Gallery
 from wivi.places.place_errors import ELLIPSE_95, PlaceErrors
 from wivi.places.ranker import Ranker
-from wivi.places.wifi import Wifi
+from wivi.retrieval.areas import Areas
 from wivi.signals.observation import Observation
+from wivi.wifi.radio_map import RadioMap
 
 SURE_OF_LOOK, SURE_OF_WIFI = 0.98, 0.85
 """The probability that an `ok` hypothesis must have."""
@@ -28,7 +28,7 @@ class Places:
     def __init__(self, model: Model) -> None:
         self._points = model.arrays("points")["xyz"]
         self._spacing_m = look_spacing_m(self._points)
-        self._wifi = Wifi.read(model) if "wifi" in model else None
+        self._wifi = RadioMap.read(model) if "wifi" in model else None
         self._appearance = Appearance(model) if "gallery" in model else None
         self._errors = PlaceErrors(**model.manifest.details["place_calibration"])
         self._ranker = Ranker(

@@ -7,12 +7,12 @@ from os import PathLike
 from pathlib import Path
 
 from wivi.errors import WiviError
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
 from wivi.recordings.recording import Recording
 from wivi.survey.database import SurveyDatabase
-from wivi.survey.map_change import REPLACED_SHARE, moved_share, surveyed_floor
+from wivi.survey.map_change import REPLACED_SHARE, moved_share, surveyed_occupancy
 
 _HEADER_BYTES = 4096
 
@@ -62,16 +62,16 @@ def _remove_if_empty(path: Path) -> None:
 
 
 def _import(site: SurveyDatabase, recording: Recording) -> Imported:
-    if recording.floor and site.visits():
-        _compare_maps(site, recording.floor, recording.path)
+    if recording.occupancy and site.visits():
+        _compare_maps(site, recording.occupancy, recording.path)
     name = "/".join(recording.path.resolve().parts[-2:])
-    added, known = site.add_visit(name, recording.samples(), recording.floor, recording.timed)
+    added, known = site.add_visit(name, recording.samples(), recording.occupancy, recording.timed)
     return Imported(recording.path, added, known, dict(recording.dropped))
 
 
-def _compare_maps(site: SurveyDatabase, floor: FloorMap, path: Path) -> None:
-    surveyed = surveyed_floor(site)
-    if surveyed and (share := moved_share(surveyed, floor)) > REPLACED_SHARE:
+def _compare_maps(site: SurveyDatabase, occupancy: OccupancyMap, path: Path) -> None:
+    surveyed = surveyed_occupancy(site)
+    if surveyed and (share := moved_share(surveyed, occupancy)) > REPLACED_SHARE:
         raise WiviError(
             f"{path} has another map than the surveys in {site.path}: {share:.0%} of the walls "
             "differ. Poses in two maps must not be trained on together. Import it into a new "

@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 
 from wivi.errors import WiviError
-from wivi.geometry.floor import FREE, OCCUPIED, UNKNOWN, FloorMap
+from wivi.geometry.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.recordings.typed import find_file, number, numbers, radians, read_yaml
 
@@ -17,7 +17,7 @@ _SAVED_SHADES = {OCCUPIED: 0, UNKNOWN: 205, FREE: 254}
 _NEGATE = {"0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
 
 
-def read_map(path: Path | str) -> FloorMap:
+def read_map(path: Path | str) -> OccupancyMap:
     """Reads a map as Nav2's map server does, but for a saver's grey, which stays UNKNOWN."""
     path = Path(path)
     if path.suffix.lower() in (".pgm", ".png", ".bmp"):
@@ -56,22 +56,22 @@ def read_map(path: Path | str) -> FloorMap:
         states[_SAVED_SHADES[UNKNOWN]] = UNKNOWN
     cells = states.astype(np.int8)[shades]
     cells[~opaque] = UNKNOWN
-    return FloorMap(np.ascontiguousarray(cells[::-1]), resolution_m, origin)
+    return OccupancyMap(np.ascontiguousarray(cells[::-1]), resolution_m, origin)
 
 
-def write_map(floor: FloorMap, path: Path | str) -> None:
+def write_map(occupancy: OccupancyMap, path: Path | str) -> None:
     """Writes the YAML file at `path`, and a PGM image beside it."""
     path = Path(path)
-    shades = np.zeros(floor.cells.shape, np.uint8)
+    shades = np.zeros(occupancy.cells.shape, np.uint8)
     for state, shade in _SAVED_SHADES.items():
-        shades[floor.cells == state] = shade
+        shades[occupancy.cells == state] = shade
     image = path.with_suffix(".pgm")
     image.write_bytes(cv2.imencode(".pgm", shades[::-1])[1].tobytes())
     fields = {
         "image": image.name,
         "mode": "trinary",
-        "resolution": float(floor.resolution_m),
-        "origin": floor.origin.vector.tolist(),
+        "resolution": float(occupancy.resolution_m),
+        "origin": occupancy.origin.vector.tolist(),
         "negate": 0,
         "occupied_thresh": 0.65,
         "free_thresh": 0.196,

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from wivi.errors import WiviError
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.recordings.map_file import read_map
 from wivi.signals.frame import Frame
@@ -33,7 +33,7 @@ class Recording(ABC):
         """How many things the last reading left out, by what they were and why."""
 
     @cached_property
-    def floor(self) -> FloorMap | None:
+    def occupancy(self) -> OccupancyMap | None:
         """The map that the poses are in."""
         path = self._beside("map")
         return read_map(path) if path else None

@@ -13,6 +13,7 @@ from wivi.geometry.pose import IDENTITY, Pose
 
 JPEG_QUALITY = 95
 MAX_MEGAPIXELS = 50
+_BLANK_GREY_LEVELS, _BLANK_COHERENCE = 0.4, 0.15
 
 
 class FrameError(WiviError):
@@ -49,6 +50,18 @@ class Frame:
             return self._decode(self.image, cv2.IMREAD_GRAYSCALE)
         pixels = self._checked(self.image)
         return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+    def is_blank(self) -> bool:
+        """Whether the image shows nothing but sensor noise and smooth shading.
+
+        Noise differs between neighbouring blocks of pixels, and a scene does not.
+        """
+        small = cv2.resize(self.grey(), (80, 60), interpolation=cv2.INTER_AREA).astype(np.float32)
+        first, second = (
+            half - cv2.blur(half, (5, 5)) for half in (small[::2, ::2], small[1::2, 1::2])
+        )
+        shared, total = np.mean(first * second), np.mean(first * first)
+        return bool(shared < max(_BLANK_GREY_LEVELS**2, _BLANK_COHERENCE * total))
 
     def compressed(self) -> bytes:
         """The bytes that came, or else the pixels as a JPEG."""

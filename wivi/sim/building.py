@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from wivi.geometry.floor import FREE, OCCUPIED, UNKNOWN, FloorMap
+from wivi.geometry.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.sim import textures
 from wivi.sim.panel import Panel
@@ -45,22 +45,22 @@ class Building:
         return Pose(width_m, depth_m, math.pi) @ pose
 
     @cached_property
-    def floor(self) -> FloorMap:
+    def occupancy(self) -> OccupancyMap:
         """The map as it was on day 0."""
         if self.site.day:
-            return Building(replace(self.site, day=0)).floor
+            return Building(replace(self.site, day=0)).occupancy
         columns, rows = np.round((self.size_m + 2 * _MARGIN_M) / _RESOLUTION_M).astype(int)
         cells = np.full((rows, columns), UNKNOWN, np.int8)
-        floor = FloorMap(cells, _RESOLUTION_M, Pose(-_MARGIN_M, -_MARGIN_M))
+        occupancy = OccupancyMap(cells, _RESOLUTION_M, Pose(-_MARGIN_M, -_MARGIN_M))
         margin = round(_MARGIN_M / _RESOLUTION_M)
         cells[margin:-margin, margin:-margin] = OCCUPIED
         cells[margin + 1 : -margin - 1, margin + 1 : -margin - 1] = FREE
         for room in self.rooms:
             for panel in (*room.walls, *room.furniture):
                 behind = panel.corners - 0.03 * panel.normal
-                outline = floor.to_cells(behind[:, :2])[:, ::-1].astype(np.int32)
+                outline = occupancy.to_cells(behind[:, :2])[:, ::-1].astype(np.int32)
                 cv2.fillConvexPoly(cells, outline, OCCUPIED)
-        return floor
+        return occupancy
 
     def _room(self, index: int) -> Room:
         """The north row is the south row turned about the centre, with other rooms in it."""

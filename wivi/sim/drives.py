@@ -8,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from wivi.errors import WiviError
-from wivi.geometry.floor import OCCUPIED, FloorMap
+from wivi.geometry.occupancy import OCCUPIED, OccupancyMap
 from wivi.geometry.pose import Pose
-from wivi.plan.route import plan_route
-from wivi.plan.space import FreeSpace
 from wivi.sim.simulator import Simulator
 from wivi.sim.trajectory import Speeds, Trajectory
 from wivi.survey.sample import Survey
+from wivi.surveyor.plan.route import plan_route
+from wivi.surveyor.plan.space import FreeSpace
 
 RADIUS_M = 0.3
 """The robot's, with a margin for furniture that has moved since the map was made."""
@@ -29,15 +29,15 @@ def visit(space: FreeSpace, stops: np.ndarray) -> Trajectory:
 
 
 def navigate(
-    floor: FloorMap, start: Pose, goal: Pose, speeds: Speeds, obstacle: Sequence[float] = ()
+    occupancy: OccupancyMap, start: Pose, goal: Pose, speeds: Speeds, obstacle: Sequence[float] = ()
 ) -> Trajectory | None:
     """A drive that ends just short of the goal, as Nav2's do. `obstacle` is x, y and a radius."""
     if obstacle:
-        centres = floor.to_map(np.moveaxis(np.indices(floor.cells.shape), 0, -1))
+        centres = occupancy.to_map(np.moveaxis(np.indices(occupancy.cells.shape), 0, -1))
         covered = np.linalg.norm(centres - obstacle[:2], axis=-1) <= obstacle[2]
-        floor = replace(floor, cells=np.where(covered, np.int8(OCCUPIED), floor.cells))
+        occupancy = replace(occupancy, cells=np.where(covered, np.int8(OCCUPIED), occupancy.cells))
     try:
-        path = FreeSpace(floor, start_xy=start.xy).path(start.xy, goal.xy)
+        path = FreeSpace(occupancy, start_xy=start.xy).path(start.xy, goal.xy)
     except WiviError:  # The robot stands in a wall.
         return None
     if path is None:
@@ -47,27 +47,27 @@ def navigate(
     return Trajectory.through(start, path, goal.yaw_rad, speeds)
 
 
-def survey_drive(floor: FloorMap, spacing_m: float = 1.0) -> Trajectory:
+def survey_drive(occupancy: OccupancyMap, spacing_m: float = 1.0) -> Trajectory:
     """The route that `wivi plan` gives."""
-    space = FreeSpace(floor, RADIUS_M)
+    space = FreeSpace(occupancy, RADIUS_M)
     return visit(space, plan_route(space, spacing_m).stops)
 
 
-def errands(floor: FloorMap, count: int, seed: int = 0) -> Trajectory:
+def errands(occupancy: OccupancyMap, count: int, seed: int = 0) -> Trajectory:
     """A drive to one random place after another."""
-    stops = np.array([pose.xy for pose in anywhere(floor, count + 1, seed)])
-    return visit(FreeSpace(floor, RADIUS_M), stops)
+    stops = np.array([pose.xy for pose in anywhere(occupancy, count + 1, seed)])
+    return visit(FreeSpace(occupancy, RADIUS_M), stops)
 
 
-def anywhere(floor: FloorMap, count: int, seed: int = 0) -> list[Pose]:
+def anywhere(occupancy: OccupancyMap, count: int, seed: int = 0) -> list[Pose]:
     """Random poses, at least half a metre from walls and furniture."""
     random = np.random.default_rng(seed)
-    places = random.choice(FreeSpace(floor, radius_m=0.5).xy, count).tolist()
+    places = random.choice(FreeSpace(occupancy, radius_m=0.5).xy, count).tolist()
     return [Pose(x, y, random.uniform(-np.pi, np.pi)) for x, y in places]
 
 
 def survey(simulator: Simulator, spacing_m: float = 1.0, period_s: float = 0.8) -> Survey:
     """Samples along the planned route, with exact labels: one each 0.4 m by default."""
-    floor = simulator.building.floor
-    poses = survey_drive(floor, spacing_m).every(period_s)
-    return Survey(list(simulator.samples(poses, period_s)), floor)
+    occupancy = simulator.building.occupancy
+    poses = survey_drive(occupancy, spacing_m).every(period_s)
+    return Survey(list(simulator.samples(poses, period_s)), {"": occupancy})

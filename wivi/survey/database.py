@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.survey.encoding import SignalRow, digest, encode, encode_pose
 from wivi.survey.file import DatabaseFile
@@ -50,7 +50,8 @@ class SurveyDatabase:
         labels = list(self.labels(State.ACTIVE) if labels is None else labels)
         ranks = {visit.id: rank for rank, visit in enumerate(self.visits())}
         samples = StoredSamples(DatabaseFile(self.path), labels, ranks)
-        return StoredSurvey(samples, self.floor(), max((one.visit_id for one in labels), default=0))
+        maps = {"": occupancy} if (occupancy := self.occupancy()) else {}
+        return StoredSurvey(samples, maps, max((one.visit_id for one in labels), default=0))
 
     def labels(self, state: State | None = None) -> list[Label]:
         """The samples in that state, or all, in order of capture."""
@@ -71,7 +72,7 @@ class SurveyDatabase:
         with self._file.reading():
             return [Visit(id_, name, float(date_s)) for id_, name, date_s in rows]
 
-    def floor(self, visit_id: int | None = None) -> FloorMap | None:
+    def occupancy(self, visit_id: int | None = None) -> OccupancyMap | None:
         """The map of one survey, or else of the latest survey that had one."""
         rows = self._file.rows(
             "SELECT width, resolution_m, x, y, yaw, cells FROM floors JOIN visits ON id = visit"
@@ -83,15 +84,19 @@ class SurveyDatabase:
         width, resolution_m, *origin, cells = rows[0]
         with self._file.reading():
             grid = np.frombuffer(zlib.decompress(cells), np.int8).reshape(-1, width).copy()
-            return FloorMap(grid, float(resolution_m), _pose(*origin))
+            return OccupancyMap(grid, float(resolution_m), _pose(*origin))
 
     def add_visit(
-        self, name: str, samples: Iterable[Sample], floor: FloorMap | None, timed: bool = True
+        self,
+        name: str,
+        samples: Iterable[Sample],
+        occupancy: OccupancyMap | None,
+        timed: bool = True,
     ) -> tuple[int, int]:
         """Adds a whole survey. Returns how many samples were new, and how many known already."""
         repeats: Counter[bytes] = Counter()
         with self.transaction():
-            visit_id = self.begin_visit(name, floor)
+            visit_id = self.begin_visit(name, occupancy)
             for sample in samples:
                 rows = list(encode(sample.observation))
                 key = digest(sample, rows, timed)
@@ -110,15 +115,15 @@ class SurveyDatabase:
                 self._file.rows("DELETE FROM visits WHERE id = ?", visit_id)
         return added, repeats.total() - added
 
-    def begin_visit(self, name: str, floor: FloorMap | None = None) -> int:
+    def begin_visit(self, name: str, occupancy: OccupancyMap | None = None) -> int:
         """Starts a survey that is later than all others, and returns its id."""
         with self.transaction():
             date_s = max([time.time(), *(visit.date_s for visit in self.visits())])
             visit_id = self._file.insert("visits", name=name, date_s=date_s)
-            if floor:
-                cells = zlib.compress(floor.cells.astype(np.int8).tobytes())
-                shape = floor.cells.shape[1], float(floor.resolution_m)
-                row = visit_id, *shape, *floor.origin.vector.tolist(), cells
+            if occupancy:
+                cells = zlib.compress(occupancy.cells.astype(np.int8).tobytes())
+                shape = occupancy.cells.shape[1], float(occupancy.resolution_m)
+                row = visit_id, *shape, *occupancy.origin.vector.tolist(), cells
                 self._file.rows("INSERT INTO floors VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
         return visit_id
 

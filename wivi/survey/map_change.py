@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from scipy.spatial import KDTree
 
-from wivi.geometry.floor import OCCUPIED, UNKNOWN, FloorMap
+from wivi.geometry.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
 
@@ -17,20 +17,23 @@ REPLACED_SHARE = 0.4
 _TOLERANCE_M = 0.15
 
 
-def surveyed_floor(database: SurveyDatabase) -> FloorMap | None:
+def surveyed_occupancy(database: SurveyDatabase) -> OccupancyMap | None:
     """The map of the survey that has most of the samples in use, of those that had a map."""
     visit_ids = Counter(label.visit_id for label in database.labels(State.ACTIVE))
-    floors = (database.floor(visit_id) for visit_id, _ in visit_ids.most_common())
+    floors = (database.occupancy(visit_id) for visit_id, _ in visit_ids.most_common())
     return next(filter(None, floors), None)
 
 
-def moved_share(surveyed: FloorMap, current: FloorMap) -> float:
+def moved_share(surveyed: OccupancyMap, current: OccupancyMap) -> float:
     """The share of one map's walls that the other lacks, for whichever lacks more.
 
     Walls are compared in the map frame, so a map that was padded, extended into unknown space or
     saved at another resolution is still the same.
     """
-    old, new = (floor.to_map(np.argwhere(floor.cells == OCCUPIED)) for floor in (surveyed, current))
+    old, new = (
+        occupancy.to_map(np.argwhere(occupancy.cells == OCCUPIED))
+        for occupancy in (surveyed, current)
+    )
     tolerance_m = max(_TOLERANCE_M, surveyed.resolution_m, current.resolution_m)
     added = new[surveyed.at(new) != UNKNOWN]
     return max(_share_apart(old, new, tolerance_m), _share_apart(added, old, tolerance_m))

@@ -1,12 +1,16 @@
 """What training sees of a survey."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.floors import FloorLayout
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.signals.observation import Observation
 
@@ -27,7 +31,8 @@ class Survey:
     """Samples in the order of capture. They may be read from disk on demand: do not list them."""
 
     samples: Sequence[Sample]
-    floor: FloorMap | None = None
+    maps: Mapping[str, OccupancyMap] = field(default_factory=dict)
+    """By floor. The only floor of a building has the empty name."""
     newest_visit: int = 0
     """The highest `Visit.id` among the samples, if they come from a database."""
 
@@ -35,3 +40,38 @@ class Survey:
     def poses(self) -> np.ndarray:
         """(samples, 4) x, y, yaw and z."""
         return np.array([(*sample.pose.vector, sample.pose.z) for sample in self.samples])
+
+    @cached_property
+    def floors(self) -> np.ndarray:
+        """(samples,) the name of each one's floor."""
+        return np.array([sample.pose.floor for sample in self.samples], str)
+
+    @cached_property
+    def layout(self) -> FloorLayout:
+        return FloorLayout.around(self.poses[:, 0], self.floors)
+
+    def occupancy_at(self, xy: np.ndarray) -> np.ndarray:
+        """(N,) states of the maps' cells under (N, 2) points of the building frame."""
+        return self.layout.occupancy_at(self.maps, xy)
+
+    def in_building_frame(self) -> Survey:
+        """The same survey with its floors side by side, which is how training sees it."""
+        shifts_m = [self.layout.shift_m(floor) for floor in self.floors]
+        moved = Survey(_InBuilding(self.samples, self.layout), self.maps, self.newest_visit)
+        poses = self.poses + np.outer(shifts_m, (1, 0, 0, 0))
+        vars(moved).update(poses=poses, floors=self.floors, layout=self.layout)
+        return moved
+
+
+class _InBuilding(Sequence[Sample]):
+    def __init__(self, samples: Sequence[Sample], layout: FloorLayout) -> None:
+        self._samples, self._layout = samples, layout
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _InBuilding(self._samples[index], self._layout)
+        sample = self._samples[index]
+        return replace(sample, pose=self._layout.to_building(sample.pose))

@@ -57,3 +57,7 @@ class StoredSurvey(Survey):
     def poses(self) -> np.ndarray:
         """As for any survey, but with no image read."""
         return np.array([encode_pose(label.pose) for label in self.samples.labels]).reshape(-1, 4)
+
+    @cached_property
+    def floors(self) -> np.ndarray:
+        return np.array([label.pose.floor for label in self.samples.labels], str)

@@ -94,7 +94,7 @@ class Collector:
 
     def _store(self, sample: Sample) -> None:
         if self._visit_id is None:
-            self._visit_id = self._watch.database.begin_visit(self._name, self._watch.floor)
+            self._visit_id = self._watch.database.begin_visit(self._name, self._watch.occupancy)
         self.sample_ids.append(self._watch.store(self._visit_id, sample))
         self._spots[_spot(sample.pose)] += self.sample_ids[-1] not in self._watch.set_aside
         self.hears_scans |= bool(sample.observation.scans)

@@ -8,9 +8,9 @@ from itertools import compress
 import numpy as np
 from scipy.spatial import KDTree
 
-from wivi.plan.route import Route
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import Label, State
+from wivi.surveyor.plan.route import Route
 
 _GOAL_TOLERANCE_M = 0.6
 

@@ -10,15 +10,15 @@ from functools import partial
 import numpy as np
 
 from wivi.errors import WiviError
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
-from wivi.plan.route import plan_route
-from wivi.plan.settings import PlanSettings
-from wivi.plan.space import FreeSpace
 from wivi.survey.thinning import Thinning
 from wivi.surveyor.collector import Collector, Senses
 from wivi.surveyor.driver import Driver, Leg, Navigator, Steps
 from wivi.surveyor.itinerary import Itinerary
+from wivi.surveyor.plan.route import plan_route
+from wivi.surveyor.plan.settings import PlanSettings
+from wivi.surveyor.plan.space import FreeSpace
 from wivi.surveyor.renewal import retire_replaced, squares_around, stops_for
 from wivi.surveyor.watch import Watch
 
@@ -39,7 +39,7 @@ class Mode(Enum):
 @dataclass(frozen=True)
 class MissionSettings:
     plan: PlanSettings = PlanSettings()  # noqa: RUF009 (it is frozen)
-    keep_out: FloorMap | None = None
+    keep_out: OccupancyMap | None = None
     step_m: float = 0.4
     """Between samples on the way; also the radians of a turn between them."""
     headings: int = 1
@@ -117,10 +117,10 @@ class Mission:
         return Progress(*samples, len(route.stops), done, skipped, remaining_s)
 
     def _drive(self, restart: bool) -> Steps[str]:
-        plan, floor = self._settings.plan, self._watch.floor
-        assert floor is not None
+        plan, occupancy = self._settings.plan, self._watch.occupancy
+        assert occupancy is not None
         start = self._pose()
-        space = FreeSpace(floor, plan.radius_m, start.xy, self._settings.keep_out)
+        space = FreeSpace(occupancy, plan.radius_m, start.xy, self._settings.keep_out)
         resumed = None if restart else Itinerary.load(self._name, self._database)
         itinerary = resumed or self._plan(space)
         if not itinerary.stops:
@@ -136,7 +136,7 @@ class Mission:
             yield from self._follow(itinerary, space)
         if self.mode is Mode.REFRESH:  # Else it would wait out the training where it is lost.
             yield from self._driver.drive(start)
-        return self._conclude(itinerary, floor)
+        return self._conclude(itinerary, occupancy)
 
     def _plan(self, space: FreeSpace) -> Itinerary:
         spacing_m, choose = self._settings.plan.spacing_m, None
@@ -163,7 +163,7 @@ class Mission:
             del itinerary.todo[0]
         itinerary.save(self._database)
 
-    def _conclude(self, itinerary: Itinerary, floor: FloorMap) -> str:
+    def _conclude(self, itinerary: Itinerary, occupancy: OccupancyMap) -> str:
         sampled, self._empty = itinerary.outcome(self._database)
         report = (
             f"Sampled {len(sampled)} of {len(itinerary.stops)} stops; "
@@ -176,13 +176,13 @@ class Mission:
         self._watch.health.renew(squares_around(self._watch.health.areas(), spacing_m, stops))
         self._watch.health.save()
         new = itinerary.new_labels(self._database)
-        retired = retire_replaced(self._database, floor, stops, spacing_m, new)
-        self._watch.see_map(floor)
+        retired = retire_replaced(self._database, occupancy, stops, spacing_m, new)
+        self._watch.see_map(occupancy)
         return f"{report} Retired {retired} older samples." if retired else report
 
     def _hindrance(self) -> str | None:
         self._check_labels()
-        no_map = "there is no map" if self._watch.floor is None else None
+        no_map = "there is no map" if self._watch.occupancy is None else None
         return (
             no_map
             or self._robot.navigator.hindrance()

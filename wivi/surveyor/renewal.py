@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from wivi.geometry.floor import OCCUPIED, FloorMap
-from wivi.plan.space import points_along
+from wivi.geometry.occupancy import OCCUPIED, OccupancyMap
 from wivi.signals.observation import Observation
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import Label, State
 from wivi.surveyor.health import AREA_M, AreaHealth, Square, square_of
+from wivi.surveyor.plan.space import points_along
 
 _REACH = 0.75
 """Of a spacing: a stop stands for its cell of the lattice, corners included."""
@@ -35,7 +35,11 @@ def squares_around(
 
 
 def retire_replaced(
-    database: SurveyDatabase, floor: FloorMap, stops: np.ndarray, spacing_m: float, new: list[Label]
+    database: SurveyDatabase,
+    occupancy: OccupancyMap,
+    stops: np.ndarray,
+    spacing_m: float,
+    new: list[Label],
 ) -> int:
     """Retires older samples around each of (N, 2) stops, and returns how many.
 
@@ -53,7 +57,8 @@ def retire_replaced(
         in_sight = [
             index
             for index in old_tree.query_ball_point(stop, _REACH * spacing_m)
-            if OCCUPIED not in floor.at(points_along(stop, old[index].pose.xy, floor.resolution_m))
+            if OCCUPIED
+            not in occupancy.at(points_along(stop, old[index].pose.xy, occupancy.resolution_m))
         ]
         near = new_tree.query_ball_point(stop, _REACH * spacing_m) if in_sight else []
         renewed = set().union(*(_sources(new_samples[index].observation) for index in near))

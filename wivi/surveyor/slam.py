@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wivi.estimate import sigma_m
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import sigma_m
 
 
 @dataclass(frozen=True)

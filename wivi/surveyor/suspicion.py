@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
+from wivi.estimate import Hypothesis, sigma_m
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Hypothesis, sigma_m
 from wivi.surveyor.slam import SlamReading
 
 FAR_M, FAR_RAD, FAR_SIGMAS = 0.75, 0.5, 4.0

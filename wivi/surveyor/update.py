@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from wivi.errors import WiviError
+from wivi.estimate import Status
 from wivi.evaluate.outcomes import answer
 from wivi.evaluate.scores import WRONG_M, score
-from wivi.locate.estimate import Status
 from wivi.methods import load_model
 from wivi.model.manifest import FILE_NAME, Manifest
 from wivi.survey.database import SurveyDatabase

@@ -4,11 +4,11 @@ import logging
 import math
 from collections import deque
 
-from wivi.geometry.floor import FloorMap
+from wivi.estimate import Hypothesis, Status
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Hypothesis, Status
 from wivi.survey.database import SurveyDatabase
-from wivi.survey.map_change import EDITED_SHARE, REPLACED_SHARE, moved_share, surveyed_floor
+from wivi.survey.map_change import EDITED_SHARE, REPLACED_SHARE, moved_share, surveyed_occupancy
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
 from wivi.survey.thinning import Thinning
@@ -24,7 +24,7 @@ class Watch:
 
     def __init__(self, database: SurveyDatabase, trust: SlamTrust, health: Health) -> None:
         self.database, self.trust, self.health = database, trust, health
-        self.floor: FloorMap | None = None
+        self.occupancy: OccupancyMap | None = None
         self.map_warning = ""
         self.set_aside: set[int] = set()
         """The ids of the samples that this watch has set aside."""
@@ -53,9 +53,9 @@ class Watch:
     def see_own_tf(self, now_s: float) -> None:
         self._own_tf_s = now_s
 
-    def see_map(self, floor: FloorMap) -> None:
-        self.floor, surveyed = floor, surveyed_floor(self.database)
-        share = moved_share(surveyed, floor) if surveyed else 0.0
+    def see_map(self, occupancy: OccupancyMap) -> None:
+        self.occupancy, surveyed = occupancy, surveyed_occupancy(self.database)
+        share = moved_share(surveyed, occupancy) if surveyed else 0.0
         was = bool(self.map_warning), self._is_other_map
         self._is_other_map, self.map_warning = share > REPLACED_SHARE, ""
         if share > EDITED_SHARE:

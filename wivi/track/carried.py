@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
+from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.track.motion import Motion
 from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wivi.estimate import Hypothesis
 from wivi.geometry.pose import Pose, wrap_angle
-from wivi.locate.estimate import Hypothesis
 from wivi.track.evidence import Evidence
 from wivi.track.ground import Ground
 from wivi.track.motion import Motion

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
+from wivi.estimate import UNKNOWN_VARIANCE, Hypothesis
 from wivi.geometry.pose import Pose, wrap_angle
-from wivi.locate.estimate import UNKNOWN_VARIANCE, Hypothesis
 from wivi.track.ground import Ground
 
 _THIN = 0.02

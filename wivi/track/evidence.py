@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from wivi.estimate import Estimate, Hypothesis
 from wivi.geometry.pose import IDENTITY, Pose
-from wivi.locate.estimate import Estimate, Hypothesis
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
+from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
 from wivi.track import evidence
@@ -43,7 +43,7 @@ class Hearing:
             return
         self._spent.spend(fresh)
         if localizer not in self._ground:
-            self._ground = {localizer: Ground(localizer.points, localizer.model.floor())}
+            self._ground = {localizer: Ground(localizer.points, localizer.model.maps.get(""))}
         cloud, ground = self._cloud, self._ground[localizer]
         if reading.stamp_s > cloud.reading.stamp_s:
             for step in self._odometry.path(cloud.reading, reading, _STEP_M):

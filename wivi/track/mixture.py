@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status, sigma_m
+from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.track.kalman import Kalman, agree
 from wivi.track.novelty import Stride
 from wivi.track.odometry import Reading

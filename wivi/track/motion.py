@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wivi.estimate import Hypothesis
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Hypothesis
 from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.geometry.pose import IDENTITY
-from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
 from wivi.signals.csi import Csi
 from wivi.signals.frame import Frame

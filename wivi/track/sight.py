@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
 from wivi.track import evidence

@@ -1,7 +1,7 @@
 """The tracker behind the nodes and `wivi locate --track`."""
 
+from wivi.estimate import Estimate
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Estimate
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
 from wivi.track.run import Run

@@ -27,10 +27,14 @@ def train(survey: Survey, out: Path, settings: TrainSettings | None = None) -> N
     check_destination(out)
     manifest = replace(describe(survey, settings.method), grid_m=settings.grid_m)
     model = ModelWriter()
-    if floor := survey.floor:
-        model.arrays(
-            "floor", cells=floor.cells, resolution_m=floor.resolution_m, origin=floor.origin.vector
-        )
+    survey = survey.in_building_frame()
+    manifest = replace(manifest, floors=survey.layout)
+    for index, name in enumerate(survey.layout.names):
+        if grid := survey.maps.get(name):
+            origin = grid.origin.vector
+            model.arrays(
+                f"map_{index}", cells=grid.cells, resolution_m=grid.resolution_m, origin=origin
+            )
     with training_libraries(settings.threads):
         fit = resolve_name(find_method(manifest.method).fit)
         fit(survey, replace(settings, method=manifest.method), model)

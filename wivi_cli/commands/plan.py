@@ -33,10 +33,10 @@ def command(
     """Print a survey's stops as CSV, in driving order."""
     import numpy as np
 
-    from wivi.plan.route import plan_route
-    from wivi.plan.settings import PlanSettings
-    from wivi.plan.space import FreeSpace
     from wivi.recordings.map_file import read_map
+    from wivi.surveyor.plan.route import plan_route
+    from wivi.surveyor.plan.settings import PlanSettings
+    from wivi.surveyor.plan.space import FreeSpace
 
     chosen = {"spacing_m": spacing, "radius_m": radius, "speed_m_s": speed}
     settings = PlanSettings(**{name: value for name, value in chosen.items() if value is not None})
@@ -46,7 +46,7 @@ def command(
     route = plan_route(space, settings.spacing_m)
     summary = route.summary(settings)
     if picture:
-        from wivi.plan.picture import save_picture
+        from wivi.surveyor.plan.picture import save_picture
 
         save_picture(space, route, summary, picture)
     print("x,y", *(f"{x:.3f},{y:.3f}" for x, y in route.stops), sep="\n")

@@ -18,7 +18,7 @@ def node_under_load(bench: Bench) -> Iterator[Row]:
     """Always on the simulator: survey tables hold no video."""
     model = bench.model(bench.simulated).localizer.model.folder
     later = Simulator(Site(bench.rooms, day=1), four_cameras((640, 480)))
-    poses = errands(later.building.floor, count=5).every(_PERIOD_S)[:_MOMENTS]
+    poses = errands(later.building.occupancy, count=5).every(_PERIOD_S)[:_MOMENTS]
     drive = [sample.observation for sample in later.samples(poses, _PERIOD_S)]
     load = measure_node(model, drive, bench.node_duration_s)
     figures = {

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wivi.evaluate.plots import draw_floor
+from wivi.evaluate.plots import draw_occupancy
 from wivi.geometry.pose import Pose
 from wivi.sim.building import Building
 from wivi.sim.simulator import Simulator
@@ -35,7 +35,7 @@ def save_picture(path: Path, drive: Drive, simulator: Simulator, title: str) -> 
 
 
 def _draw_map(axes: Axes, drive: Drive, building: Building, robot: Pose) -> None:
-    draw_floor(axes, building.floor)
+    draw_occupancy(axes, building.occupancy)
     axes.plot(*drive.truth.poses.T[:2], lw=6, color=_TRUE, solid_capstyle="round", label="true")
     shown = np.unique(drive.times_s // _DOT_PERIOD_S, return_index=True)[1]
     axes.plot(*drive.estimates[shown].T[:2], "o", ms=2.2, color=_ESTIMATED, label="estimated")

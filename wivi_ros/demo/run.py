@@ -42,7 +42,7 @@ def run_demo(out: Path, site: Site, method: str, by_surveyor: bool) -> str:
     load_mujoco()
     _clear(out)
     later = Simulator(replace(site, day=1))
-    write_map(later.building.floor, out / "map.yaml")
+    write_map(later.building.occupancy, out / "map.yaml")
 
     if by_surveyor:
         log.info("1/3 The surveyor node drives the simulated robot through the building.")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
-from wivi.locate.estimate import Estimate, Status, sigma_m
+from wivi.estimate import Estimate, Status, sigma_m
 from wivi_ros.localizer.trust import objection
 from wivi_ros.localizer.worker import Answer
 from wivi_ros.messages.geometry import header, hypothesis_message

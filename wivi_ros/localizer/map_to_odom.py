@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from tf2_msgs.msg import TFMessage
 
+from wivi.estimate import Estimate
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Estimate
 from wivi_ros.localizer.inputs import Inputs
 from wivi_ros.localizer.trust import objection
 from wivi_ros.messages.geometry import transform_message

@@ -11,11 +11,11 @@ from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
 from wivi_ros.dds import LATCHED
-from wivi_ros.messages.geometry import floor_message, header, point_message, pose_message
+from wivi_ros.messages.geometry import header, occupancy_message, point_message, pose_message
 from wivi_ros.node import WiviNode
 
 _COLOURS = {
@@ -40,8 +40,8 @@ class Markers:
 
     def use(self, localizer: Localizer) -> None:
         self._points = [point_message(*xyz) for xyz in localizer.points.tolist()]
-        if floor := localizer.model.floor():
-            self._map.publish(floor_message(floor, self._node.now_s(), self._frame))
+        if occupancy := localizer.model.maps.get(""):
+            self._map.publish(occupancy_message(occupancy, self._node.now_s(), self._frame))
 
     def extend_path(self, pose: Pose) -> None:
         if self._path and self._path[-1].distance_to(pose) > _PATH_JUMP_M:

@@ -45,7 +45,9 @@ class ModelSource:
         os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
         localizer = load_model(folder, threads)
         threadpool_limits(threads)
-        localizer.model.floor()  # A damaged part must show now, and not halfway through a swap.
+        localizer.model.maps.get(
+            ""
+        )  # A damaged part must show now, and not halfway through a swap.
         return localizer
 
     def _accept(self, localizer: Localizer) -> None:

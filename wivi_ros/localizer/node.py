@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from std_srvs.srv import Trigger
 
-from wivi.locate.estimate import Estimate, Status
+from wivi.estimate import Estimate, Status
 from wivi.locate.localizer import Localizer
 from wivi.track.tracker import Tracker
 from wivi_ros.localizer.amcl import AmclWatch

@@ -7,7 +7,7 @@ import zlib
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from wivi_localization import msg
 
-from wivi.locate.estimate import Estimate, Status
+from wivi.estimate import Estimate, Status
 from wivi.model.folder import Model
 from wivi_ros.dds import LATCHED
 from wivi_ros.localizer.worker import Answer

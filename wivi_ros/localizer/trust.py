@@ -1,6 +1,6 @@
 """Whether a robot may act on a pose."""
 
-from wivi.locate.estimate import Estimate, Status, sigma_m
+from wivi.estimate import Estimate, Status, sigma_m
 
 
 def objection(estimate: Estimate, max_sigma_m: float) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from wivi.errors import WiviError
-from wivi.locate.estimate import Estimate
-from wivi.locate.salvage import locate_usable
+from wivi.estimate import Estimate
+from wivi.locate.bad_frames import locate_usable
 from wivi.signals.frame import FrameError
 from wivi.signals.observation import Observation
 from wivi.track.tracker import Tracker

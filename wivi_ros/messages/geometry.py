@@ -9,9 +9,9 @@ from geometry_msgs import msg
 from nav_msgs.msg import MapMetaData, OccupancyGrid
 from std_msgs.msg import Header
 
-from wivi.geometry.floor import FloorMap
+from wivi.estimate import Hypothesis
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Hypothesis
 from wivi.messages.geometry import pose_from_message
 
 _PLANAR = np.ix_((0, 1, 5), (0, 1, 5))
@@ -60,13 +60,13 @@ def transform_message(parent: str, child: str, stamp_s: float, pose: Pose) -> ms
     )
 
 
-def floor_message(floor: FloorMap, stamp_s: float, frame_id: str) -> OccupancyGrid:
-    rows, columns = floor.cells.shape
+def occupancy_message(occupancy: OccupancyMap, stamp_s: float, frame_id: str) -> OccupancyGrid:
+    rows, columns = occupancy.cells.shape
     info = MapMetaData(
-        resolution=float(floor.resolution_m),
+        resolution=float(occupancy.resolution_m),
         width=columns,
         height=rows,
-        origin=pose_message(floor.origin),
+        origin=pose_message(occupancy.origin),
     )
-    cells = array("b", floor.cells.astype(np.int8).tobytes())
+    cells = array("b", occupancy.cells.astype(np.int8).tobytes())
     return OccupancyGrid(header=header(stamp_s, frame_id), info=info, data=cells)

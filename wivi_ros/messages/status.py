@@ -2,7 +2,7 @@
 
 from wivi_localization import msg
 
-from wivi.locate.estimate import Status
+from wivi.estimate import Status
 
 STATUS_CODES = {status: getattr(msg.Status, status.name) for status in Status}
 STATUS_OF_CODE = {code: status for status, code in STATUS_CODES.items()}

@@ -12,8 +12,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 from wivi_localization.msg import Csi, WifiScan
 
+from wivi.estimate import Hypothesis
 from wivi.geometry.pose import Pose
-from wivi.locate.estimate import Hypothesis
 from wivi.sim.robot import Robot
 from wivi.sim.simulator import Simulator
 from wivi_ros.messages import geometry, image
@@ -51,8 +51,8 @@ class Feed:
         return topics
 
     def first_messages(self) -> Iterator[Message]:
-        floor, cameras = self.simulator.building.floor, self.simulator.cameras
-        yield "map", geometry.floor_message(floor, self._stamp_s(self._began_s), "map")
+        occupancy, cameras = self.simulator.building.occupancy, self.simulator.cameras
+        yield "map", geometry.occupancy_message(occupancy, self._stamp_s(self._began_s), "map")
         mounts = [image.mount_message(cameras[n], self._base, self._optical(n)) for n in cameras]
         yield "/tf_static", TFMessage(transforms=mounts)
 

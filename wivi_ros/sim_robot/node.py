@@ -25,10 +25,10 @@ class SimRobot(WiviNode[RobotSettings]):
 
     def prepare(self) -> None:
         self._simulator = Simulator(self.settings.site, self.settings.cameras)
-        self._floor = self._simulator.building.floor
-        places = drives.anywhere(self._floor, _PATROL_PLACES, self.settings.seed)
+        self._occupancy = self._simulator.building.occupancy
+        places = drives.anywhere(self._occupancy, _PATROL_PLACES, self.settings.seed)
         numbers = self.settings.numbers("pose")
-        self._start = Pose(*numbers) if numbers else places[-1]
+        self._start = Pose(numbers[0], numbers[1], numbers[2]) if numbers else places[-1]
         self._patrol = cycle(places)
         self._simulator.observe(self._start)  # Without OpenGL, it fails here and not in a timer.
 
@@ -67,7 +67,8 @@ class SimRobot(WiviNode[RobotSettings]):
         if new.site != old.site:
             self._feed.simulator = Simulator(new.site, new.cameras)
         if new.pose and new.pose != old.pose:
-            self._robot.put_at(Pose(*new.numbers("pose")))
+            x, y, yaw_rad = new.numbers("pose")
+            self._robot.put_at(Pose(x, y, yaw_rad))
         if old.patrol and not new.patrol:
             self._robot.put_at(self._robot.pose)
         if (new.pose, new.blocked, new.patrol) != (old.pose, old.blocked, old.patrol):
@@ -76,7 +77,7 @@ class SimRobot(WiviNode[RobotSettings]):
     def _drive_to(self, goal: Pose) -> bool:
         speeds = Speeds(self.settings.speed_m_s, self.settings.turn_rad_s)
         obstacle = self.settings.numbers("blocked")
-        trajectory = drives.navigate(self._floor, self._robot.pose, goal, speeds, obstacle)
+        trajectory = drives.navigate(self._occupancy, self._robot.pose, goal, speeds, obstacle)
         if trajectory:
             self._robot.follow(trajectory)
         return trajectory is not None

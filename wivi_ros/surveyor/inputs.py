@@ -9,7 +9,7 @@ from rclpy.event_handler import SubscriptionEventCallbacks
 from wivi_localization.msg import Status
 
 from wivi.errors import WiviError
-from wivi.messages.geometry import floor_from_message, seconds_of
+from wivi.messages.geometry import occupancy_from_message, seconds_of
 from wivi.surveyor.collector import Senses
 from wivi.surveyor.watch import Watch
 from wivi_ros.dds import LATCHED
@@ -64,7 +64,7 @@ class Inputs:
 
     def _on_map(self, message: OccupancyGrid) -> None:
         try:
-            self._watch.see_map(floor_from_message(message))
+            self._watch.see_map(occupancy_from_message(message))
         except WiviError as error:
             log.error("%s", error)
 

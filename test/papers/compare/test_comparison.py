@@ -8,7 +8,7 @@ from wivi import Observation, WiviError
 from wivi.papers.compare import decisions, pictures
 from wivi.papers.compare.comparison import compare
 from wivi.papers.compare.sift import SiftSearch
-from wivi.places.areas import Areas
+from wivi.retrieval.areas import Areas
 from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
 from wivi_cli.main import app

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from wivi.papers.jvwl.coarse import UNHEARD_DBM, Coarse, fingerprint
 from wivi.papers.jvwl.network import Regressor
-from wivi.places.areas import Areas
+from wivi.retrieval.areas import Areas
 from wivi.signals.scan import Scan
 
 POINTS = np.column_stack([1.5 * np.arange(24), np.zeros((24, 2))])

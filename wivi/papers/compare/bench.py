@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wivi.errors import WiviError
+from wivi.estimate import Estimate, Status
 from wivi.evaluate.outcomes import Outcome, Query
 from wivi.evaluate.scores import Scores, score
-from wivi.locate.estimate import Estimate, Status
 from wivi.papers.published import without_heading
 from wivi.papers.shared_cnn import SharedCnn
 from wivi.papers.signals import Signals

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from wivi.places.areas import Areas
 from wivi.progress import progress
+from wivi.retrieval.areas import Areas
 from wivi.signals.frame import Frame
 from wivi.survey.sample import Survey
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wivi.papers.jvwl.svm import Svm
-from wivi.places.areas import Areas
+from wivi.retrieval.areas import Areas
 from wivi.signals.scan import Scan
 
 SCANS = 50

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.model.folder import Model
 from wivi.papers.centroid import weighted_centroid
 from wivi.papers.jvwl.coarse import Coarse, fingerprint
 from wivi.papers.jvwl.svm import Svm
 from wivi.papers.published import PublishedLocalizer, without_heading
-from wivi.places.areas import Areas
+from wivi.retrieval.areas import Areas
 from wivi.signals.observation import Observation
 
 
@@ -16,12 +16,14 @@ class JvwlPaper(PublishedLocalizer):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.coarse = Coarse(
-            self.points, Svm(**model.arrays("svm")), Areas(**model.arrays("areas"))
+            self.building_points, Svm(**model.arrays("svm")), Areas(**model.arrays("areas"))
         )
         if self.signals.cameras:
             self._head = model.network("head")
 
-    def locate(self, observation: Observation, near: Sequence[Hypothesis] = ()) -> Estimate:
+    def _locate(
+        self, observation: Observation, near: Sequence[Hypothesis], search: bool
+    ) -> Estimate:
         rssi_dbm = fingerprint(observation.scans, self.signals.access_points)
         if rssi_dbm is None:
             reason = "The model needs an RSSI scan that hears a surveyed access point."
@@ -29,7 +31,7 @@ class JvwlPaper(PublishedLocalizer):
         probabilities = self.coarse.probabilities(rssi_dbm)
         missing = self.signals.missing(observation)
         if len(missing) == len(self.signals.cameras):
-            xyz = weighted_centroid(probabilities, self.points)
+            xyz = weighted_centroid(probabilities, self.building_points)
             reason = "JVWL's coarse pose, from RSSI alone, with no heading."
         else:
             candidates = self.coarse.candidates(probabilities)

@@ -12,8 +12,8 @@ from wivi.errors import WiviError
 from wivi.papers.jvwl.coarse import Coarse, fingerprint
 from wivi.papers.jvwl.svm import Svm
 from wivi.papers.networks import survey_folds
-from wivi.places.areas import Areas
 from wivi.progress import progress
+from wivi.retrieval.areas import Areas
 from wivi.survey.points import reference_points
 from wivi.survey.sample import Survey
 

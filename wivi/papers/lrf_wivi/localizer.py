@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from scipy.special import softmax
 
-from wivi.locate.estimate import Estimate, Hypothesis, Status
+from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.model.folder import Model
 from wivi.papers.centroid import weighted_centroid
 from wivi.papers.lrf_wivi.csi_map import csi_map
@@ -19,7 +19,9 @@ class LrfWiviPaper(PublishedLocalizer):
         super().__init__(model)
         self._head = model.network("head")
 
-    def locate(self, observation: Observation, near: Sequence[Hypothesis] = ()) -> Estimate:
+    def _locate(
+        self, observation: Observation, near: Sequence[Hypothesis], search: bool
+    ) -> Estimate:
         status, reason = Status.OK, "LRF-WiVi as published, which gives no heading."
         if missing := self.signals.missing(observation):
             status, reason = Status.LOST, f"The model needs {', and '.join(missing)}."
@@ -31,6 +33,6 @@ class LrfWiviPaper(PublishedLocalizer):
         if self.signals.cameras:
             inputs["views"] = self.views(observation)
         probabilities = softmax(self._head.run(None, inputs)[0][0])
-        xyz = weighted_centroid(probabilities, self.points)
+        xyz = weighted_centroid(probabilities, self.building_points)
         best = without_heading(xyz, self.manifest.details["covariance"])
         return Estimate(status, (best,), reason, observation.stamp_s, probabilities)

@@ -14,7 +14,7 @@ from typing import TypeVar
 import numpy as np
 
 from wivi.errors import WiviError
-from wivi.geometry.floor import FloorMap
+from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.geometry.transforms import CLOCK_RESET_S
 from wivi.progress import progress
@@ -55,9 +55,9 @@ class Bag(Recording):
             raise WiviError(f"{path}: {error}") from error
 
     @cached_property
-    def floor(self) -> FloorMap | None:
+    def occupancy(self) -> OccupancyMap | None:
         try:
-            return self.robot.floor() or super().floor
+            return self.robot.occupancy() or super().occupancy
         except WiviError as error:
             log.warning("%s: leaving out the map. %s", self.path, error)
             return None

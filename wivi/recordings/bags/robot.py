@@ -10,8 +10,8 @@ from statistics import median
 
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
-from wivi.geometry.floor import FloorMap
-from wivi.messages.geometry import floor_from_message
+from wivi.geometry.occupancy import OccupancyMap
+from wivi.messages.geometry import occupancy_from_message
 from wivi.messages.image import frame_from_message
 from wivi.messages.wifi import csi_from_message, csi_from_wiros, scan_from_message
 from wivi.recordings.bags.cameras import find_calibration, find_cameras
@@ -60,8 +60,8 @@ class Robot:
         """Costmaps and masks have the same type as the map."""
         return next((s for s in self.namespace.streams(MAPS) if s.name.endswith("/map")), None)
 
-    def floor(self) -> FloorMap | None:
-        return floor_from_message(self.map_topic.newest()) if self.map_topic else None
+    def occupancy(self) -> OccupancyMap | None:
+        return occupancy_from_message(self.map_topic.newest()) if self.map_topic else None
 
     def lacks(self, labels: bool) -> list[str]:
         """What a survey needs, or without `labels` a query, that the robot did not publish."""

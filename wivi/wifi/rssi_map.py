@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from wivi.places.kriging import best_kriging, local_mean
 from wivi.signals.scan import Scan
+from wivi.train.wifi.kriging import best_kriging, local_mean
 
 SILENCE_DBM = -97.0
 _TAILS = 4.0

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wivi.plan.order import drive_distances, driving_order
-from wivi.plan.settings import PlanSettings
-from wivi.plan.space import FreeSpace
-from wivi.plan.stops import lane_axes, place_stops
+from wivi.surveyor.plan.order import drive_distances, driving_order
+from wivi.surveyor.plan.settings import PlanSettings
+from wivi.surveyor.plan.space import FreeSpace
+from wivi.surveyor.plan.stops import lane_axes, place_stops
 
 ARRIVAL_S = 3.0
 """What planning, braking and turning add to each stop."""

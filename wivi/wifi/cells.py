@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from wivi.geometry.floor import OCCUPIED, FloorMap
+from wivi.geometry.occupancy import OCCUPIED
 from wivi.survey.points import spacing_m
 
 _BRIDGED_SPACINGS = 3.0
@@ -28,7 +29,7 @@ class Cells:
     """() half the spacing of the reference points."""
 
     @classmethod
-    def around(cls, points: np.ndarray, floor: FloorMap | None) -> Cells:
+    def around(cls, points: np.ndarray, occupancy_at: Callable[[np.ndarray], np.ndarray]) -> Cells:
         """A lattice that bridges the gaps between (points, 3), and reaches one step beyond."""
         xy = points[:, :2]
         step_m = max(spacing_m(xy) / 2, 0.01)
@@ -39,8 +40,7 @@ class Cells:
         lattice = xy[0] + step_m * np.unique((steps[:, None] + _AROUND).reshape(-1, 2), axis=0)
         distance_m, nearest = tree.query(lattice)
         kept = distance_m > 0.55 * step_m
-        if floor:
-            kept &= floor.at(lattice) != OCCUPIED
+        kept &= occupancy_at(lattice) != OCCUPIED
         return cls(
             np.vstack([xy, lattice[kept]]), np.r_[: len(xy), nearest[kept]], np.array(step_m)
         )

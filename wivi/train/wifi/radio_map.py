@@ -9,18 +9,18 @@ from scipy.optimize import minimize
 from scipy.spatial import KDTree
 from scipy.special import log_softmax
 
-from wivi.places.cells import Cells
-from wivi.places.csi_features import csi_features
-from wivi.places.csi_fit import MAX_EXAMPLES, fit_csi_map, standardise
-from wivi.places.csi_map import CsiMap, main_windows
-from wivi.places.layout import Layout
-from wivi.places.rssi import SILENCE_DBM, RssiMap, merge_scans
-from wivi.places.superseded import superseded
-from wivi.places.wifi import Wifi
 from wivi.signals.csi import Csi
 from wivi.signals.windows import window_key
 from wivi.survey.points import held_out_folds
 from wivi.survey.sample import Sample
+from wivi.train.layout import Layout
+from wivi.train.wifi.csi import MAX_EXAMPLES, fit_csi_map, standardise
+from wivi.train.wifi.superseded import superseded
+from wivi.wifi.cells import Cells
+from wivi.wifi.csi_features import csi_features
+from wivi.wifi.csi_map import CsiMap, main_windows
+from wivi.wifi.radio_map import RadioMap
+from wivi.wifi.rssi_map import SILENCE_DBM, RssiMap, merge_scans
 
 _FOLDS = 8
 _RARE = 0.02
@@ -58,7 +58,7 @@ class WifiSurvey:
 
     def fit(
         self, layout: Layout, cells: Cells, queries: np.ndarray
-    ) -> tuple[Wifi | None, dict[int, np.ndarray]]:
+    ) -> tuple[RadioMap | None, dict[int, np.ndarray]]:
         """The maps, and the held-out (cells,) log-likelihood of those queries that have WiFi."""
         held_out: dict[int, np.ndarray] = defaultdict(
             lambda: np.zeros((2, len(cells.xy)), np.float32)
@@ -76,7 +76,7 @@ class WifiSurvey:
         if held_out:
             truth = cells.tree.query(layout.poses[list(held_out), :2])[1]
             weights = _temper(np.array(list(held_out.values())), truth)
-        return Wifi(cells, rssi, csi, weights), {q: weights @ s for q, s in held_out.items()}
+        return RadioMap(cells, rssi, csi, weights), {q: weights @ s for q, s in held_out.items()}
 
     def _fit_rssi(
         self, layout: Layout, cells: Cells, queries: np.ndarray, held_out: dict[int, np.ndarray]

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from wivi.errors import WiviError
 from wivi.geometry.pose import Pose
-from wivi.plan.space import FreeSpace
+from wivi.surveyor.plan.space import FreeSpace
 
 MAX_STOPS = 10_000
 ELBOW_ROOM_M = 0.15
@@ -22,20 +22,20 @@ def lane_axes(space: FreeSpace) -> np.ndarray:
     )
     # Walls at right angles to each other agree once their directions are multiplied by four.
     walls_rad = np.angle(np.sum((right + 1j * up) ** 4, dtype=complex)) / 4
-    axes = Pose(yaw_rad=space.floor.origin.yaw_rad + round(walls_rad, 2)).matrix[:2, :2].T
+    axes = Pose(yaw_rad=space.occupancy.origin.yaw_rad + round(walls_rad, 2)).matrix[:2, :2].T
     return axes[np.argsort(-np.ptp(space.xy @ axes.T, axis=0), kind="stable")]
 
 
 def place_stops(space: FreeSpace, spacing_m: float, axes: np.ndarray) -> np.ndarray:
     """(stops,) indices into `space.xy`, such that no cell is far from one by the way one drives."""
-    area_m2 = len(space.xy) * space.floor.resolution_m**2
+    area_m2 = len(space.xy) * space.occupancy.resolution_m**2
     if area_m2 > MAX_STOPS * spacing_m**2:
         raise WiviError(
             f"{area_m2:.0f} m² at a spacing of {spacing_m:g} m needs over {MAX_STOPS} stops. "
             "Choose a wider spacing, or survey in parts with keep-out masks."
         )
     # Clearance is measured to a cell's centre, and an obstacle fills its cell to the corners.
-    room_m = space.clearance_m - space.radius_m - space.floor.resolution_m * np.sqrt(0.5)
+    room_m = space.clearance_m - space.radius_m - space.occupancy.resolution_m * np.sqrt(0.5)
     if room_m.max() < 0:
         raise WiviError(f"The map has no room to stop a robot of radius {space.radius_m:g} m.")
     roomy = np.flatnonzero(room_m >= min(ELBOW_ROOM_M, room_m.max()))

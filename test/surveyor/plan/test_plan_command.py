@@ -6,20 +6,20 @@ import pytest
 from typer.testing import CliRunner
 
 from wivi import Pose, WiviError
-from wivi.geometry.floor import OCCUPIED, FloorMap
+from wivi.geometry.occupancy import OCCUPIED, OccupancyMap
 from wivi.recordings.map_file import write_map
 from wivi_cli.main import app
 
 
 @pytest.fixture
 def plan(tmp_path):
-    write_map(FloorMap(np.zeros((60, 100), np.int8), 0.1, Pose(-10, 0)), tmp_path / "map.yaml")
+    write_map(OccupancyMap(np.zeros((60, 100), np.int8), 0.1, Pose(-10, 0)), tmp_path / "map.yaml")
     return lambda *options: CliRunner().invoke(app, ["plan", str(tmp_path / "map.yaml"), *options])
 
 
 def test_it_prints_the_stops_and_draws_them(plan, tmp_path, caplog):
     caplog.set_level("INFO")
-    mask = FloorMap(np.full((60, 50), OCCUPIED, np.int8), 0.1, Pose(-5, 0))
+    mask = OccupancyMap(np.full((60, 50), OCCUPIED, np.int8), 0.1, Pose(-5, 0))
     write_map(mask, tmp_path / "mask.yaml")
     options = f"--keep-out={tmp_path}/mask.yaml", f"--picture={tmp_path}/route.png"
     result = plan("--spacing", "1", "--start", "-9,5", *options)

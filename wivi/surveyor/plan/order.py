@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from wivi.plan.space import FreeSpace
+from wivi.surveyor.plan.space import FreeSpace
 
 CROSSING_COST = 0.25
 """Added for each metre across the lanes."""

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wivi.errors import WiviError
-from wivi.evaluate.plots import draw_floor
-from wivi.plan.route import Route
-from wivi.plan.space import FreeSpace
+from wivi.evaluate.plots import draw_occupancy
+from wivi.surveyor.plan.route import Route
+from wivi.surveyor.plan.space import FreeSpace
 
 
 def save_picture(space: FreeSpace, route: Route, title: str, path: Path) -> None:
@@ -17,7 +17,7 @@ def save_picture(space: FreeSpace, route: Route, title: str, path: Path) -> None
     width_m, height_m = np.ptp(space.xy, axis=0) + 1
     figure = Figure((11, np.clip(10 * height_m / width_m, 4, 14)), dpi=130, layout="constrained")
     axes = figure.subplots()
-    draw_floor(axes, space.floor)
+    draw_occupancy(axes, space.occupancy)
     legs = (space.path(start, end) for start, end in pairwise(route.stops))
     way = np.vstack([route.stops[:1], *(leg for leg in legs if leg is not None)])
     axes.plot(*way.T, color="tab:blue", linewidth=0.8, alpha=0.7)

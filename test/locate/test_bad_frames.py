@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from wivi.locate.salvage import locate_usable
+from wivi.locate.bad_frames import locate_usable
 
 
 def test_a_cropped_and_a_broken_camera_leave_the_others_to_answer(sim_localizer, sim_queries):

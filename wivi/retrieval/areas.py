@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from wivi.locate.estimate import Area
+from wivi.estimate import Area
 
 AREAS_PER_POINT = 15 / 24
 POINTS_PER_AREA = 4

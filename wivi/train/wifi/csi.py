@@ -7,10 +7,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
-from wivi.places.csi_features import BROAD_KINDS
-from wivi.places.csi_map import CsiMap, bump
 from wivi.signals.csi import Csi
 from wivi.survey.points import spacing_m
+from wivi.wifi.csi_features import BROAD_KINDS
+from wivi.wifi.csi_map import CsiMap, bump
 
 MAX_EXAMPLES = 1500
 _TUNING_EXAMPLES, _TUNING_POINTS = 640, 64

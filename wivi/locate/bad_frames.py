@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from wivi.locate.estimate import Estimate
+from wivi.estimate import Estimate
 from wivi.signals.frame import FrameError
 from wivi.signals.observation import Observation
 

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from wivi.places.cells import Cells
-from wivi.places.csi_features import csi_features
 from wivi.signals.csi import Csi
+from wivi.wifi.cells import Cells
+from wivi.wifi.csi_features import csi_features
 
 _RECOGNITION_NATS = 20.0
 

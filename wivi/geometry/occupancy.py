@@ -12,7 +12,7 @@ FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 
 
 @dataclass(frozen=True, eq=False)
-class FloorMap:
+class OccupancyMap:
     """An occupancy grid, laid out as nav_msgs/OccupancyGrid is."""
 
     cells: np.ndarray

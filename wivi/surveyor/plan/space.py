@@ -9,9 +9,9 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
 from wivi.errors import WiviError
-from wivi.geometry.floor import FREE, FloorMap
-from wivi.plan.obstacles import planning_grid
-from wivi.plan.settings import PlanSettings
+from wivi.geometry.occupancy import FREE, OccupancyMap
+from wivi.surveyor.plan.obstacles import planning_grid
+from wivi.surveyor.plan.settings import PlanSettings
 
 START_TOLERANCE_M = 0.5
 """A robot may stand closer to a wall than it would plan to go, at its dock for instance."""
@@ -25,19 +25,19 @@ class FreeSpace:
 
     def __init__(
         self,
-        floor: FloorMap,
+        occupancy: OccupancyMap,
         radius_m: float = PlanSettings.radius_m,
         start_xy: np.ndarray | None = None,
-        keep_out: FloorMap | None = None,
+        keep_out: OccupancyMap | None = None,
     ) -> None:
-        self.floor = planning_grid(floor, keep_out)
+        self.occupancy = planning_grid(occupancy, keep_out)
         self.radius_m = radius_m
         self.start_xy = start_xy
-        free = np.pad(self.floor.cells == FREE, 1)
-        clearance_m = ndimage.distance_transform_edt(free)[1:-1, 1:-1] * self.floor.resolution_m
+        free = np.pad(self.occupancy.cells == FREE, 1)
+        clearance_m = ndimage.distance_transform_edt(free)[1:-1, 1:-1] * self.occupancy.resolution_m
         self.reachable = self._region(clearance_m > radius_m + 1e-9)
         """(rows, columns) mask over `floor`."""
-        self.xy = self.floor.to_map(np.argwhere(self.reachable))
+        self.xy = self.occupancy.to_map(np.argwhere(self.reachable))
         """(cells, 2) centres of the reachable cells."""
         self.clearance_m = clearance_m[self.reachable]
         """(cells,) distance from each to the centre of the nearest obstacle's cell."""
@@ -48,7 +48,7 @@ class FreeSpace:
 
     def contains(self, xy: np.ndarray) -> np.ndarray:
         """(N,) whether the robot can reach each of (N, 2) points."""
-        cells = self.floor.to_cells(xy)
+        cells = self.occupancy.to_cells(xy)
         clipped = np.clip(cells, 0, np.array(self.reachable.shape) - 1)
         return (cells == clipped).all(axis=-1) & self.reachable[clipped[..., 0], clipped[..., 1]]
 
@@ -89,11 +89,12 @@ class FreeSpace:
         metres = np.broadcast_to(np.hypot(*np.transpose(steps)), is_open.shape)[is_open]
         starts = np.concatenate([[0], is_open.sum(axis=1).cumsum()])
         return sparse.csr_matrix(
-            (metres * self.floor.resolution_m, neighbours[is_open], starts), (len(rows), len(rows))
+            (metres * self.occupancy.resolution_m, neighbours[is_open], starts),
+            (len(rows), len(rows)),
         )
 
     def _is_straight(self, from_xy: np.ndarray, to_xy: np.ndarray) -> bool:
-        return bool(self.contains(points_along(from_xy, to_xy, self.floor.resolution_m)).all())
+        return bool(self.contains(points_along(from_xy, to_xy, self.occupancy.resolution_m)).all())
 
     def _region(self, fits: np.ndarray) -> np.ndarray:
         regions, count = ndimage.label(fits)
@@ -104,8 +105,10 @@ class FreeSpace:
             )
         if self.start_xy is None:
             return regions == np.bincount(regions[fits]).argmax()
-        distances_m = np.linalg.norm(self.floor.to_map(np.argwhere(fits)) - self.start_xy, axis=1)
-        is_free = self.floor.at(self.start_xy) == FREE
+        distances_m = np.linalg.norm(
+            self.occupancy.to_map(np.argwhere(fits)) - self.start_xy, axis=1
+        )
+        is_free = self.occupancy.at(self.start_xy) == FREE
         if not (is_free and distances_m.min() <= self.radius_m + START_TOLERANCE_M):
             x, y = self.start_xy
             raise WiviError(

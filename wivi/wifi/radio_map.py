@@ -9,14 +9,14 @@ import numpy as np
 
 from wivi.model.folder import Model
 from wivi.model.writer import ModelWriter
-from wivi.places.cells import Cells
-from wivi.places.csi_map import CsiMap, main_windows
-from wivi.places.rssi import RssiMap, merge_scans
 from wivi.signals.csi import Csi
 from wivi.signals.observation import Observation
+from wivi.wifi.cells import Cells
+from wivi.wifi.csi_map import CsiMap, main_windows
+from wivi.wifi.rssi_map import RssiMap, merge_scans
 
 
-class Wifi:
+class RadioMap:
     def __init__(
         self, cells: Cells, rssi: RssiMap | None, csi: Sequence[CsiMap], weights: np.ndarray
     ) -> None:
@@ -25,7 +25,7 @@ class Wifi:
         self._spreads = {csi_map: csi_map.spread(cells) for csi_map in csi}
 
     @classmethod
-    def read(cls, model: Model) -> Wifi:
+    def read(cls, model: Model) -> RadioMap:
         own = model.arrays("wifi")
         return cls(
             Cells(**model.arrays("cells")),

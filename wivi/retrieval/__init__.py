@@ -1,0 +1,1 @@
+"""Which surveyed places the images and WiFi suggest."""

@@ -1,0 +1,1 @@
+"""Fitting the WiFi maps."""

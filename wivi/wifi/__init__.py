@@ -1,0 +1,1 @@
+"""What RSSI and CSI say about a position, at query time."""
