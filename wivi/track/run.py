@@ -29,6 +29,7 @@ class Run:
     def __init__(self, settings: TrackSettings) -> None:
         self.odometry = Odometry()
         self.last_fix: Estimate | None = None
+        self.prior: Hypothesis | None = None
         self._settings = settings
         self._sight = ImageTracking(settings)
         self._frozen = FrozenCameras()
@@ -48,7 +49,8 @@ class Run:
             observation = self._frozen.remove_from(observation, reading.pose)
 
         if reading and observation.frames:
-            fix = self._sight.look(localizer, observation, reading, self._hint(reading))
+            hint, self.prior = self.prior or self._hint(reading), None
+            fix = self._sight.look(localizer, observation, reading, hint)
         else:
             fix = localizer.locate(observation) if observation else _NO_SIGNAL
         self.last_fix = fix = replace(fix, stamp_s=observation.stamp_s)

@@ -1,6 +1,6 @@
 """The tracker behind the nodes and `wivi locate --track`."""
 
-from wivi.estimate import Estimate
+from wivi.estimate import Estimate, Hypothesis
 from wivi.geometry.pose import Pose
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
@@ -51,6 +51,18 @@ class Tracker:
     def estimate(self) -> Estimate:
         """The pose at the newest odometry, or without odometry the latest fix; see its stamp."""
         return self._run.estimate()
+
+    def suggest(self, hypothesis: Hypothesis) -> None:
+        """Takes a person's word on where the robot is now, as evidence for the next update."""
+        self._run.prior = hypothesis
+
+    def remember(self, hypothesis: Hypothesis) -> None:
+        """Takes the last pose before a restart, as a weak prior for the next update."""
+        self._run.prior = self._run.prior or hypothesis
+
+    def problems(self) -> list[str]:
+        """A sentence for each fault of a camera or of the odometry."""
+        return list(self.last_fix.camera_faults.values()) if self.last_fix else []
 
     def reset(self) -> None:
         """Forgets everything. An update that is under way leaves no trace."""
