@@ -70,15 +70,9 @@ def test_an_access_point_that_has_moved_is_outvoted(places):
     assert mean_error_m(places, scanned(ANYWHERE, {**ACCESS_POINTS, "b": (0, 4)}, seed=1)) < 1.8
 
 
-def test_unknown_access_points_are_no_signal(places):
+def test_unknown_access_points_are_another_building(places):
     strangers = Observation(scans=[Scan({"x": -40.0, "y": -50.0})])
-    assert places.rank(strangers) is None
-    assert places.wifi_log_likelihood(strangers, np.zeros((1, 2))) is None
-
-
-def test_one_known_access_point_of_many_is_another_building(trained):
-    many = {str(i): xy for i, xy in enumerate(np.random.default_rng(0).uniform(0, 10, (12, 2)))}
-    assert trained(scanned(GRID, many)).rank(Observation(scans=[Scan({"3": -50.0})])) is None
+    assert places.interpolate(places.rank(strangers)).status is Status.LOST
 
 
 def test_the_likelihood_is_smooth_and_peaks_at_the_robot(places):

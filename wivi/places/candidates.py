@@ -1,52 +1,21 @@
 """The distinct poses that a belief holds. Look-alike places are kept apart, never averaged."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
-from wivi.geometry.pose import Pose, wrap_angle
+from wivi.geometry.pose import wrap_angle
 from wivi.places.belief import Belief
 from wivi.places.fusion import look_evidence
 from wivi.places.gallery import Blend, Gallery
 from wivi.places.ring import BEARINGS_RAD
 from wivi.survey.points import spacing_m as points_spacing_m
-from wivi.wifi.cells import Cells
 
 MAX_CANDIDATES = 4
 SAME_PLACE_SPACINGS = 1.6
 _SAME_HEADING_RAD = math.radians(35)
 _NEGLIGIBLE = 0.002
-
-
-@dataclass(frozen=True, eq=False)
-class Hill:
-    """A place that WiFi finds likely."""
-
-    pose: Pose
-    spread: np.ndarray
-    """(2, 2) covariance, before calibration."""
-    probability: float
-
-
-def wifi_candidates(log_likelihood: np.ndarray, cells: Cells, points: np.ndarray) -> list[Hill]:
-    probabilities = softmax(log_likelihood.astype(float))
-    hills: list[Hill] = []
-    for hill in cells.hills(probabilities)[:MAX_CANDIDATES]:
-        xy, mass = cells.xy[hill], probabilities[hill].sum()
-        weights = probabilities[hill] / mass
-        centre = weights @ xy
-        for _ in range(12):  # Weiszfeld's steps to the median, which has the least mean error.
-            pull = weights / (np.linalg.norm(xy - centre, axis=1) + 0.1 * cells.step_m)
-            centre = pull @ xy / pull.sum()
-        spread = (weights * (xy - centre).T) @ (xy - centre) + np.eye(2) * cells.step_m**2 / 12
-        z = float(weights @ points[cells.points[hill], 2])
-        if mass > _NEGLIGIBLE or not hills:
-            hills.append(
-                Hill(Pose(float(centre[0]), float(centre[1]), math.nan, z), spread, float(mass))
-            )
-    return hills
 
 
 def look_spacing_m(points: np.ndarray) -> float:

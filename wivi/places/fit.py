@@ -1,7 +1,7 @@
 """Training the places stage."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -15,22 +15,20 @@ from wivi.places.candidates import (
     SAME_PLACE_SPACINGS,
     look_candidates,
     look_spacing_m,
-    wifi_candidates,
 )
 from wivi.places.fusion import Fusion
 from wivi.places.place_errors import PlaceErrors
 from wivi.places.ranker import Ranker
-from wivi.places.stage import SURE_OF_LOOK, SURE_OF_WIFI
+from wivi.places.stage import SURE_OF_LOOK
 from wivi.progress import progress
 from wivi.retrieval.areas import Areas
 from wivi.survey.points import reference_points, spacing_m, survey_days
 from wivi.survey.sample import Survey
 from wivi.train.layout import Layout
 from wivi.train.settings import TrainSettings
-from wivi.train.wifi.radio_map import WifiSurvey
-from wivi.wifi.cells import Cells
+from wivi.train.wifi.radio_map import WifiSurvey, fit_radio_map
 
-_WIFI_QUERIES, _IMAGE_QUERIES = 400, 140
+_IMAGE_QUERIES = 140
 
 Query = tuple[int, np.ndarray | None, Look, np.ndarray]
 """A sample, its held-out WiFi, its images, and the rings that are hidden from it."""
@@ -48,8 +46,8 @@ def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> N
     random = np.random.default_rng(settings.seed)
     order = random.permutation(len(point))
 
-    cells = Cells.around(points, survey.occupancy_at)
-    wifi, held_out_wifi = radio.fit(layout, cells, order[:_WIFI_QUERIES])
+    wifi, held_out_wifi = fit_radio_map(radio, layout, survey.occupancy_at, model)
+    cells = wifi.cells if wifi else None
     gallery = images.fit(layout, model)
     if not (wifi or gallery):
         raise WiviError(
@@ -64,11 +62,6 @@ def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> N
         model.note(f"There is only one reference point. {advice}", logging.WARNING)
 
     errors = PlaceErrors()
-    if wifi:
-        wifi.write(model)
-        errors = _calibrate_wifi(errors, held_out_wifi, cells, layout, model)
-    if radio.superseded:
-        model.note(f"Newer surveys replace the WiFi of {len(radio.superseded)} samples.")
     if queries := list(_image_queries(order, images, held_out_wifi, layout, random)):
         ranker = replace(ranker, fusion=_fit_fusion(queries, ranker, layout))
         errors = _calibrate_look(errors, queries, ranker, layout, model)
@@ -83,7 +76,7 @@ def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> N
 def _image_queries(
     order: np.ndarray,
     images: ImageSurvey,
-    wifi: dict[int, np.ndarray],
+    wifi: Mapping[int, np.ndarray],
     layout: Layout,
     random: np.random.Generator,
 ) -> Iterator[Query]:
@@ -110,21 +103,6 @@ def _fit_fusion(queries: list[Query], ranker: Ranker, layout: Layout) -> Fusion:
         )
     wifi, looks = np.swapaxes(evidence, 0, 1)
     return Fusion.fit(wifi, looks, np.array(right), interact=not ranker.by_areas)
-
-
-def _calibrate_wifi(
-    errors: PlaceErrors,
-    held_out: dict[int, np.ndarray],
-    cells: Cells,
-    layout: Layout,
-    model: ModelWriter,
-) -> PlaceErrors:
-    answers = [
-        (wifi_candidates(wifi, cells, layout.points)[0], Pose(*layout.poses[sample]))
-        for sample, wifi in held_out.items()
-    ]
-    _note_errors("WiFi alone", [hill.pose.distance_to(truth) for hill, truth in answers], model)
-    return errors.with_wifi([a for a in answers if a[0].probability >= SURE_OF_WIFI])
 
 
 def _calibrate_look(

@@ -10,7 +10,6 @@ import numpy as np
 
 from wivi.estimate import UNKNOWN_VARIANCE
 from wivi.geometry.pose import Pose
-from wivi.places.candidates import Hill
 from wivi.places.gallery import Blend
 
 _ENOUGH = 12
@@ -29,14 +28,6 @@ class PlaceErrors:
     """Standard deviations, per unit of `_doubt`."""
     usual_explained: float = 0.5
 
-    def with_wifi(self, answers: Sequence[tuple[Hill, Pose]]) -> PlaceErrors:
-        """From held-out answers, each with the true pose."""
-        if len(answers) < _ENOUGH:
-            return self
-        misses = [(truth.xy - hill.pose.xy, hill.spread) for hill, truth in answers]
-        squares = [miss @ np.linalg.solve(spread, miss) for miss, spread in misses]
-        return replace(self, wifi_scale=max(float(np.quantile(squares, 0.95)) / ELLIPSE_95, 0.01))
-
     def with_look(self, answers: Sequence[tuple[Blend, Pose]]) -> PlaceErrors:
         """From held-out answers, each with the true pose."""
         if len(answers) < _ENOUGH:
@@ -51,11 +42,6 @@ class PlaceErrors:
             ),
             usual_explained=float(np.median([fit.explained for fit, _ in answers])),
         )
-
-    def of_hill(self, hill: Hill) -> np.ndarray:
-        covariance = np.diag([0.0, 0.0, UNKNOWN_VARIANCE])
-        covariance[:2, :2] = self.wifi_scale * hill.spread
-        return covariance
 
     def deviation_m(self, fit: Blend) -> float:
         """A long step from the best ring is never precise, whatever held-out samples showed."""

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from wivi.estimate import Estimate, Hypothesis, Status
+from wivi.locate.posterior import status_of, weigh
 from wivi.model.folder import Model
 from wivi.places.appearance import Appearance
 from wivi.places.belief import Belief
-from wivi.places.candidates import look_candidates, look_spacing_m, wifi_candidates
+from wivi.places.candidates import look_candidates, look_spacing_m
 from wivi.places.fusion import Fusion
 from wivi.places.gallery import Blend, Gallery
 from wivi.places.place_errors import ELLIPSE_95, PlaceErrors
@@ -18,7 +19,7 @@ from wivi.retrieval.areas import Areas
 from wivi.signals.observation import Observation
 from wivi.wifi.radio_map import RadioMap
 
-SURE_OF_LOOK, SURE_OF_WIFI = 0.98, 0.85
+SURE_OF_LOOK = 0.98
 """The probability that an `ok` hypothesis must have."""
 _UNKNOWN, _FAMILIAR = 0.2, 0.37
 """Shares of the part of the images that is usually explained."""
@@ -44,7 +45,7 @@ class Places:
 
     def rank(self, observation: Observation) -> Belief | None:
         """None if nothing is usable: blank images, unknown cameras, access points and links."""
-        wifi = self._wifi.log_likelihood(observation) if self._wifi else None
+        wifi = self._wifi.log_ratio(observation) if self._wifi else None
         look = self._appearance.look(observation.frames) if self._appearance else None
         belief = self._ranker.rank(wifi, look)
         return replace(belief, stamp_s=observation.stamp_s) if belief else None
@@ -61,8 +62,10 @@ class Places:
         )
 
     def wifi_log_likelihood(self, observation: Observation, xy: np.ndarray) -> np.ndarray | None:
-        """(N,) at (N, 2) positions, up to a constant; None if the WiFi is unknown or absent."""
-        return self._wifi_at(self._wifi.log_likelihood(observation) if self._wifi else None, xy)
+        """(N,) values of `Evidence.wifi` at (N, 2) positions; None without WiFi."""
+        if not self._wifi or (ratio := self._wifi.log_ratio(observation)) is None:
+            return None
+        return self._wifi.at(ratio, xy)
 
     def wifi_at(self, belief: Belief, xy: np.ndarray) -> np.ndarray | None:
         """`wifi_log_likelihood` of an observation that has been ranked, which is quicker."""
@@ -71,7 +74,7 @@ class Places:
     def _wifi_at(self, at_cells: np.ndarray | None, xy: np.ndarray) -> np.ndarray | None:
         if at_cells is None or not self._wifi:
             return None
-        return self._wifi.cells.at(at_cells - at_cells.max(), xy)
+        return self._wifi.at(at_cells - at_cells.max(), xy)
 
     def _by_look(self, belief: Belief) -> Estimate:
         assert self._ranker.gallery
@@ -104,10 +107,6 @@ class Places:
 
     def _by_wifi(self, belief: Belief) -> Estimate:
         assert self._wifi and belief.wifi is not None
-        hills = wifi_candidates(belief.wifi, self._wifi.cells, self._points)
-        found = tuple(Hypothesis(h.pose, self._errors.of_hill(h), h.probability) for h in hills)
-        if hills[0].probability < SURE_OF_WIFI:
-            return Estimate(Status.AMBIGUOUS, found, "WiFi fits several places.")
-        if np.trace(hills[0].spread) > 0.75 * self._wifi.cells.xy.var(axis=0).sum():
-            return Estimate(Status.AMBIGUOUS, found, "WiFi fits most of the surveyed floor.")
-        return Estimate(Status.OK, found, "WiFi fits one place. It gives no heading.")
+        found = weigh(self._wifi.modes(belief.wifi))
+        status, reason = status_of(found)
+        return Estimate(status, found, reason)

@@ -14,9 +14,6 @@ from wivi.survey.points import spacing_m
 
 _BRIDGED_SPACINGS = 3.0
 _AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
-_VALLEY = 0.1
-"""Two peaks are distinct if the way between them sinks under this share of the lower one."""
-_MAX_CELLS_CLIMBED = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,33 +46,17 @@ class Cells:
     def tree(self) -> KDTree:
         return KDTree(self.xy)
 
+    @cached_property
+    def neighbours(self) -> np.ndarray:
+        """(cells, 10) each cell and those beside it, filled up with the number of cells."""
+        return self.tree.query(self.xy, k=10, distance_upper_bound=1.6 * float(self.step_m))[1]
+
+    @cached_property
+    def variance_m2(self) -> float:
+        return float(self.xy.var(axis=0).sum())
+
     def at(self, values: np.ndarray, xy: np.ndarray) -> np.ndarray:
         """Interpolates (cells,) values at (N, 2) positions, without jumps (Franke and Little)."""
         distance_m, near = self.tree.query(xy, k=range(1, min(6, len(self.xy)) + 1))
         weights = (distance_m[:, -1:] / (distance_m + 1e-6) - 1) ** 2 + 1e-12
         return (weights * values[near]).sum(axis=1) / weights.sum(axis=1)
-
-    def hills(self, probabilities: np.ndarray) -> list[np.ndarray]:
-        """The cells under each distinct peak of (cells,) probabilities, the heaviest first."""
-        order = np.argsort(-probabilities)[:_MAX_CELLS_CLIMBED]
-        order = order[probabilities[order] > 1e-4 * probabilities[order[0]]]
-        heights = probabilities[order].tolist()
-        # Cells go by their rank from here on, so a hill's peak is its smallest number.
-        parent = list(range(len(order)))
-
-        def peak_of(rank: int) -> int:
-            while parent[rank] != rank:
-                rank = parent[rank]
-            return rank
-
-        tree = KDTree(self.xy[order])
-        for rank, near in enumerate(tree.query_ball_point(tree.data, 1.6 * self.step_m)):
-            if higher := [other for other in near if other < rank]:
-                peaks = {peak_of(other) for other in higher}
-                for peak in peaks:
-                    if heights[rank] > _VALLEY * heights[peak]:
-                        parent[peak] = min(peaks)
-                parent[rank] = peak_of(min(higher))
-        peak_ranks = np.array([peak_of(rank) for rank in range(len(order))])
-        hills = [order[peak_ranks == peak] for peak in np.unique(peak_ranks)]
-        return sorted(hills, key=lambda hill: -probabilities[hill].sum())

@@ -1,14 +1,15 @@
 """Fitting the WiFi maps, and tempering them on held-out places or days."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial import KDTree
 from scipy.special import log_softmax
 
+from wivi.model.writer import ModelWriter
 from wivi.signals.csi import Csi
 from wivi.signals.windows import window_key
 from wivi.survey.points import held_out_folds
@@ -76,7 +77,8 @@ class WifiSurvey:
         if held_out:
             truth = cells.tree.query(layout.poses[list(held_out), :2])[1]
             weights = _temper(np.array(list(held_out.values())), truth)
-        return RadioMap(cells, rssi, csi, weights), {q: weights @ s for q, s in held_out.items()}
+        radio = RadioMap(cells, rssi, csi, weights, layout.points)
+        return radio, {q: weights @ s for q, s in held_out.items()}
 
     def _fit_rssi(
         self, layout: Layout, cells: Cells, queries: np.ndarray, held_out: dict[int, np.ndarray]
@@ -132,6 +134,48 @@ class WifiSurvey:
         old = superseded(features, point, layout.day[samples], layout.points)
         self.superseded.update(samples[old].tolist())
         return ~old
+
+
+def fit_radio_map(
+    survey: WifiSurvey,
+    layout: Layout,
+    occupancy_at: Callable[[np.ndarray], np.ndarray],
+    model: ModelWriter,
+) -> tuple[RadioMap | None, Mapping[int, np.ndarray]]:
+    """Writes what `RadioMap.read` reads. The map is None if the survey has no WiFi.
+
+    Also returns, by sample, its (cells,) log ratios under a map that was fitted without its place.
+    """
+    cells = Cells.around(layout.points, occupancy_at)
+    queries = np.random.default_rng(0).permutation(len(layout.point))[:400]
+    radio, held_out = survey.fit(layout, cells, queries)
+    if not radio:
+        return None, {}
+    held_out = {q: log_softmax(fits) + np.log(len(fits)) for q, fits in held_out.items()}
+    radio.scale = 1.0
+    best = [radio.modes(ratio)[0] for ratio in held_out.values()]
+    misses = [h.pose.xy - layout.poses[q, :2] for q, h in zip(held_out, best, strict=True)]
+    squares = [
+        miss @ np.linalg.solve(h.covariance[:2, :2], miss)
+        for miss, h in zip(misses, best, strict=True)
+        if h.probability >= 0.85
+    ]
+    radio.scale = max(np.quantile(squares, 0.95) / 5.991, 0.01) if len(squares) >= 12 else 2.0
+    if misses:
+        errors_m = np.linalg.norm(misses, axis=1)
+        model.note(
+            f"WiFi alone, on held-out samples: median error {np.median(errors_m):.2f} m, "
+            f"mean {np.mean(errors_m):.2f} m."
+        )
+    if survey.superseded:
+        model.note(f"Newer surveys replace the WiFi of {len(survey.superseded)} samples.")
+    model.arrays("wifi", weights=radio.weights, csi_maps=len(radio.csi), scale=radio.scale)
+    model.arrays("cells", **asdict(cells))
+    if radio.rssi:
+        model.arrays("rssi", **asdict(radio.rssi))
+    for index, csi_map in enumerate(radio.csi):
+        model.arrays(f"csi_{index}", **asdict(csi_map))
+    return radio, held_out
 
 
 def _tabulate(scans: list[dict[str, float]]) -> tuple[np.ndarray, np.ndarray]:
