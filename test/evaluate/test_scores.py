@@ -1,3 +1,4 @@
+import csv
 import json
 import math
 
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 
 from wivi import Estimate, Hypothesis, Pose, Status, WiviError
-from wivi.evaluate.formats import CSV_HEADER, csv_row, score_rows, tum_trajectory
+from wivi.evaluate.formats import CSV_HEADER, csv_header, csv_row, score_rows, tum_trajectory
 from wivi.evaluate.outcomes import Outcome
 from wivi.evaluate.scores import score
 
@@ -20,7 +21,7 @@ def answered(pose, status=Status.OK):
 def test_every_status_counts_and_silence_costs_the_most():
     estimates = [
         answered(Pose(0.1)),
-        answered(Pose(0, 1.0)),
+        answered(Pose(1.0)),
         answered(Pose(3.0), Status.AMBIGUOUS),
         Estimate(Status.LOST),
     ]
@@ -31,6 +32,56 @@ def test_every_status_counts_and_silence_costs_the_most():
     assert (scores.ok_and_wrong, scores.coverage(), scores.unanswered) == (0.25, 0.5, 1)
     assert scores.heading_errors_deg.tolist() == [0, 0, 0, 180]
     assert score_rows(scores)["Queries"] == "4, of which 1 had no answer"
+
+
+@pytest.mark.parametrize(
+    ("pose", "sigma_m", "sigma_deg", "wrong"),
+    [
+        (Pose(0.4), 0.01, 0.1, False),
+        (Pose(0.6), 0.01, 0.1, True),
+        (Pose(3.6), 1.0, 0.1, False),
+        (Pose(3.8), 1.0, 0.1, True),
+        (Pose(yaw_rad=math.radians(4)), 0.01, 0.1, False),
+        (Pose(yaw_rad=math.radians(6)), 0.01, 0.1, True),
+        (Pose(yaw_rad=math.radians(32)), 0.01, 10, False),
+        (Pose(yaw_rad=math.radians(-34)), 0.01, 10, True),
+        (Pose(yaw_rad=math.nan), 0.01, 0.1, False),
+    ],
+)
+def test_wrong_means_far_off_and_outside_the_answers_own_bound(pose, sigma_m, sigma_deg, wrong):
+    covariance = np.diag([sigma_m, sigma_m, math.radians(sigma_deg)]) ** 2
+    outcome = Outcome(Estimate(Status.OK, (Hypothesis(pose, covariance),)), Pose())
+    assert score([outcome], POINTS).ok_and_wrong == wrong
+
+
+def test_the_wrong_floor_is_wrong_and_its_error_is_finite():
+    outcomes = [Outcome(answered(Pose(0.1, floor=name)), Pose(floor="2")) for name in "2223"]
+    scores = score(outcomes, POINTS)
+    assert (scores.right_floor, scores.ok_and_wrong, scores.coverage()) == (0.75, 0.25, 0.75)
+    assert scores.errors_m.tolist() == [0.1, 0.1, 0.1, 15.1]
+    assert score_rows(scores)["Floor"] == "75.0% on the right floor"
+
+
+@pytest.mark.parametrize(("answer", "truth"), [("2", ""), ("", "2")])
+def test_floors_are_not_scored_unless_both_sides_name_them(answer, truth):
+    scores = score([Outcome(answered(Pose(floor=answer)), Pose(floor=truth))], POINTS)
+    assert (scores.right_floor, scores.ok_and_wrong, scores.error_m.max) == (None, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("01", "01"),
+        ("-1", "-1"),
+        ('A, "west"', 'A, "west"'),
+        ("=1+1", "'=1+1"),
+        ("-1+A1", "'-1+A1"),
+    ],
+)
+def test_a_floors_name_stays_text_in_the_last_column(name, cell):
+    rows = [csv_row(each, True) for each in (answered(Pose(floor=name)), Estimate(Status.LOST))]
+    read = list(csv.DictReader([csv_header(True), *rows]))
+    assert [(row["status"], row["floor"]) for row in read] == [("ok", cell), ("lost", "")]
 
 
 def test_an_honest_covariance_covers_its_share():

@@ -1,17 +1,37 @@
 """Estimates and scores as text: CSV rows, TUM trajectories and the table of scores."""
 
+import csv
+import io
 import math
+import re
 from collections.abc import Iterable
 
 from wivi.estimate import Estimate, Status
-from wivi.evaluate.scores import WITHIN_M, WRONG_M, Scores, Summary
+from wivi.evaluate.scores import WITHIN_M, Scores, Summary
 from wivi.geometry.pose import Pose
 
 CSV_HEADER = "x,y,z,yaw,var_x,cov_xy,var_y,var_yaw,status"
+_SIGNED = re.compile(r"[+-][0-9]+(\.[0-9]+)?")
 
 
-def csv_row(estimate: Estimate) -> str:
-    """A line under CSV_HEADER, in metres and radians. What is not known is empty."""
+def csv_header(with_floor: bool) -> str:
+    return CSV_HEADER + ",floor" * with_floor
+
+
+def csv_row(estimate: Estimate, with_floor: bool = False) -> str:
+    """A line under `csv_header`, in metres and radians. What is not known is empty."""
+    return _pose_cells(estimate) + f",{_text_cell(estimate.floor)}" * with_floor
+
+
+def _text_cell(text: str) -> str:
+    """A name that a spreadsheet would run as a formula gets an apostrophe. Floor -1 stays -1."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _SIGNED.fullmatch(text)
+    cell = io.StringIO()
+    csv.writer(cell).writerow(["'" * is_formula + text, ""])
+    return cell.getvalue().removesuffix(",\r\n")
+
+
+def _pose_cells(estimate: Estimate) -> str:
     if not estimate.hypotheses:
         return "," * CSV_HEADER.count(",") + estimate.status.value
     pose, covariance = estimate.hypotheses[0].pose, estimate.hypotheses[0].covariance
@@ -45,8 +65,9 @@ def score_rows(scores: Scores) -> dict[str, str]:
         "Percentiles": _percentiles(error),
         "Within": ", ".join(f"{limit:g} m: {scores.within(limit):.1%}" for limit in WITHIN_M),
         "Heading error": heading and f"mean {heading.mean:.2f}°, median {heading.median:.2f}°",
+        "Floor": scores.right_floor is not None and f"{scores.right_floor:.1%} on the right floor",
         "Status": ", ".join(f"{status.value} {scores.share(status):.1%}" for status in Status),
-        "Sure and wrong": f"{scores.ok_and_wrong:.1%} are ok and over {WRONG_M} m off",
+        "Sure and wrong": f"{scores.ok_and_wrong:.1%} of the queries",
         "95% ellipse": coverage is not None and f"holds {coverage:.1%} of the ok answers",
         "Time per query": (
             f"median {scores.wall_ms.median:.1f} ms ({scores.cpu_ms.median:.1f} ms of CPU), "

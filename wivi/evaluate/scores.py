@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from wivi.errors import WiviError
-from wivi.estimate import Status
+from wivi.estimate import Hypothesis, Status
 from wivi.evaluate.outcomes import Outcome
+from wivi.geometry.pose import Pose
 
-WRONG_M = 0.5
-"""An `ok` answer that is further off than this is sure and wrong."""
+WRONG_M, WRONG_DEG, WRONG_LEVEL = 0.5, 5.0, 0.999
+"""The limits that `is_wrong` applies."""
+_WRONG_SIGMAS = NormalDist().inv_cdf((1 + WRONG_LEVEL) / 2)
+WRONG_FLOOR_M = 15.0
+"""What an answer on the wrong floor adds to its error."""
 WITHIN_M = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0)
 
 
@@ -43,11 +48,15 @@ class Scores:
 
     outcomes: Sequence[Outcome]
     errors_m: np.ndarray
-    """Across the floor."""
+    """The horizontal distance, plus WRONG_FLOOR_M on the wrong floor."""
     heading_errors_deg: np.ndarray
     """Empty unless both the truth and the method have headings. A missing heading counts as 180."""
     ellipse_levels: np.ndarray
     """The probability of the smallest ellipse of the answer's covariance that holds the truth."""
+    wrong: np.ndarray
+    """Whether there is no answer, or it `is_wrong`."""
+    right_floor: float | None
+    """The share of answers on the right floor. None unless truths and answers name floors."""
 
     @property
     def error_m(self) -> Summary:
@@ -71,8 +80,8 @@ class Scores:
 
     @property
     def ok_and_wrong(self) -> float:
-        """The share of all queries that are `ok` and over WRONG_M off."""
-        return float(np.mean(self.having(Status.OK) & (self.errors_m > WRONG_M)))
+        """The share of all queries that are sure and wrong: `ok`, and `is_wrong`."""
+        return float(np.mean(self.having(Status.OK) & self.wrong))
 
     def having(self, status: Status) -> np.ndarray:
         """(queries,) bool."""
@@ -99,6 +108,7 @@ class Scores:
             "error_m": asdict(self.error_m),
             "within_m": {f"{distance_m:g}": self.within(distance_m) for distance_m in WITHIN_M},
             "heading_error_deg": asdict(heading) if heading else None,
+            "right_floor": self.right_floor,
             "status": {status.value: self.share(status) for status in Status},
             "ok_and_wrong": self.ok_and_wrong,
             "coverage_95": self.coverage(),
@@ -115,27 +125,57 @@ def score(outcomes: Sequence[Outcome], points: np.ndarray) -> Scores:
     """Scores the outcomes that have a true pose. `points` is `Localizer.points`.
 
     A query with no answer is charged the distance to the farthest point, so silence never pays.
+    Floors are compared only if both the truths and the answers name them.
     """
-    scored, errors_m, turns_rad, levels = [], [], [], []
-    for outcome in outcomes:
-        if (truth := outcome.truth) is None:
-            continue
-        scored.append(outcome)
-        best = next(iter(outcome.estimate.hypotheses), None)
-        if best is None:
-            errors_m.append(np.linalg.norm(points[:, :2] - truth.xy, axis=1).max())
-            levels.append(1.0)
-        else:
-            miss = truth.xy - best.pose.xy
-            errors_m.append(np.linalg.norm(miss))
-            squared = miss @ np.linalg.solve(best.covariance[:2, :2] + 1e-12 * np.eye(2), miss)
-            levels.append(-math.expm1(-squared / 2))  # Chi-squared, with two degrees of freedom.
-        if truth.has_heading:
-            turns_rad.append(abs(best.pose.turn_to(truth)) if best else math.nan)
-    if not scored:
+    pairs = [(outcome, outcome.truth) for outcome in outcomes if outcome.truth is not None]
+    if not pairs:
         raise WiviError(
             "No query has a true pose to score against. A table needs columns x and y, and a bag "
             "the transform from the map to the robot. `wivi locate` needs neither."
         )
+    has_floors = any(truth.floor for _, truth in pairs) and any(o.estimate.floor for o, _ in pairs)
+    errors_m, turns_rad, levels, right_floors, wrong = [], [], [], [], []
+    for outcome, truth in pairs:
+        best = next(iter(outcome.estimate.hypotheses), None)
+        if best is None:
+            error_m = float(np.linalg.norm(points[:, :2] - truth.xy, axis=1).max())
+            right_floor, level = not has_floors, 1.0
+        else:
+            truth = truth if has_floors else replace(truth, floor=best.pose.floor)
+            error_m = math.dist(truth.xy, best.pose.xy)
+            right_floor, level = truth.floor == best.pose.floor, _ellipse_level(best, truth)
+        errors_m.append(error_m + (0 if right_floor else WRONG_FLOOR_M))
+        levels.append(level)
+        right_floors.append(right_floor)
+        wrong.append(best is None or is_wrong(best, truth))
+        if truth.has_heading:
+            turns_rad.append(abs(best.pose.turn_to(truth)) if best else math.nan)
     turns_deg = np.degrees([] if np.isnan(turns_rad).all() else turns_rad)
-    return Scores(scored, np.array(errors_m), np.nan_to_num(turns_deg, nan=180), np.array(levels))
+    return Scores(
+        outcomes=[outcome for outcome, _ in pairs],
+        errors_m=np.array(errors_m),
+        heading_errors_deg=np.nan_to_num(turns_deg, nan=180),
+        ellipse_levels=np.array(levels),
+        wrong=np.array(wrong),
+        right_floor=float(np.mean(right_floors)) if has_floors else None,
+    )
+
+
+def is_wrong(hypothesis: Hypothesis, truth: Pose) -> bool:
+    """Whether it is on another floor, or both far off and outside its own 99.9% bound.
+
+    The position and the heading are judged separately. An unknown heading is never wrong.
+    """
+    pose = hypothesis.pose
+    if pose.distance_to(truth) > WRONG_M and _ellipse_level(hypothesis, truth) > WRONG_LEVEL:
+        return True
+    bound_rad = _WRONG_SIGMAS * math.sqrt(hypothesis.covariance[2, 2])
+    return abs(pose.turn_to(truth)) > max(math.radians(WRONG_DEG), bound_rad)
+
+
+def _ellipse_level(hypothesis: Hypothesis, truth: Pose) -> float:
+    if hypothesis.pose.floor != truth.floor:
+        return 1.0
+    miss = truth.xy - hypothesis.pose.xy
+    squared = miss @ np.linalg.solve(hypothesis.covariance[:2, :2] + 1e-12 * np.eye(2), miss)
+    return -math.expm1(-squared / 2)  # Chi-squared, with two degrees of freedom.

@@ -47,10 +47,7 @@ def find_modes(cells: Cells, probabilities: np.ndarray, blur_m: float) -> list[M
     modes: list[Mode] = []
     for mode in map(mode_of, _basins(cells, probabilities)):
         for index, other in enumerate(modes):
-            if (
-                _squared_distance(mode.xy, other, mode.spread + 2 * blur)
-                < _OVERLAP
-            ):
+            if _squared_distance(mode.xy, other, mode.spread + 2 * blur) < _OVERLAP:
                 modes[index] = mode_of(np.r_[other.cells, mode.cells])
                 break
         else:

@@ -29,19 +29,21 @@ def command(
     base_frame: BaseFrame = None,
 ) -> None:
     """Print a pose for each query, as CSV."""
-    from wivi.evaluate.formats import CSV_HEADER, csv_row, tum_trajectory
+    from wivi.evaluate.formats import csv_header, csv_row, tum_trajectory
     from wivi.evaluate.replay import replay
     from wivi.methods import load_model
     from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.inputs import open_recording
 
     options = BagOptions(namespace, pose_topic, map_frame, base_frame)
-    outcomes = replay(load_model(model, threads), open_recording(queries, options), track)
+    localizer = load_model(model, threads)
+    outcomes = replay(localizer, open_recording(queries, options), track)
     estimates = (outcome.estimate for outcome in outcomes)
     if tum:
         print(tum_trajectory((estimate.stamp_s, estimate.pose) for estimate in estimates), end="")
         return
+    with_floor = any(localizer.layout.names)
     for index, estimate in enumerate(estimates):
         if index == 0:  # Only now, so that an input that is refused prints nothing.
-            print(CSV_HEADER)
-        print(csv_row(estimate), flush=True)
+            print(csv_header(with_floor))
+        print(csv_row(estimate, with_floor), flush=True)
