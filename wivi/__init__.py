@@ -1,5 +1,11 @@
 """Indoor localization from WiFi and cameras: `load_model(folder).locate(observation)`."""
 
+import os
+
+# Both libraries send usage data by default. They read these variables when they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
 from wivi.errors import WiviError
 from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.geometry.camera import Camera

@@ -11,14 +11,16 @@ from onnxruntime import InferenceSession
 from wivi.model.folder import onnx_session
 from wivi.model.writer import ModelWriter
 from wivi.places.appearance import Look
-from wivi.places.backbone import backbone_onnx, describe_frames
+from wivi.places.backbone import describe_frames
 from wivi.places.columns import Columns
 from wivi.places.gallery import Gallery
 from wivi.places.ring import Sector, View, ring_of
 from wivi.places.sectors import find_sectors
 from wivi.signals.frame import Frame
 from wivi.survey.sample import Sample
+from wivi.train.backbone import backbone_onnx
 from wivi.train.layout import Layout
+from wivi.train.settings import TrainSettings
 
 _IMAGES_FOR_AXES = 1200
 
@@ -37,8 +39,8 @@ class _Image:
 class ImageSurvey:
     """Gathers the descriptors of a survey's images, sample by sample."""
 
-    def __init__(self, samples: Sequence[Sample], threads: int) -> None:
-        self._samples, self._threads = samples, threads
+    def __init__(self, samples: Sequence[Sample], settings: TrainSettings) -> None:
+        self._samples, self._settings = samples, settings
         self._views: list[tuple[int, str]] = []
         self._images: dict[int, dict[str, _Image]] = {}
         self._described: dict[int, list[tuple[Frame, np.ndarray]]] = {}
@@ -91,7 +93,7 @@ class ImageSurvey:
         pairs = np.array(rings).view(np.float32).astype(np.float16)
         gallery = Gallery(pairs, poses, layout.point[self.samples], view_rings)
 
-        model.network("backbone", backbone_onnx())
+        model.network("backbone", backbone_onnx(self._settings))
         model.arrays("columns", **asdict(self._columns))
         model.arrays("gallery", **asdict(gallery))
         samples, cameras = zip(*self._views, strict=True)
@@ -113,7 +115,7 @@ class ImageSurvey:
 
     @cached_property
     def _network(self) -> InferenceSession:
-        return onnx_session(backbone_onnx(), self._threads)
+        return onnx_session(backbone_onnx(self._settings), self._settings.threads)
 
     def _describe(self, index: int, sample: Sample) -> list[tuple[Frame, np.ndarray]]:
         if index not in self._described:

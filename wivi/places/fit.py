@@ -36,7 +36,7 @@ Query = tuple[int, np.ndarray | None, Look, np.ndarray]
 
 def fit_places(survey: Survey, settings: TrainSettings, model: ModelWriter) -> None:
     """Writes `points` and what `Places` reads, and notes the errors on held-out samples."""
-    radio, images, times = WifiSurvey(), ImageSurvey(survey.samples, settings.threads), []
+    radio, images, times = WifiSurvey(), ImageSurvey(survey.samples, settings), []
     for index, sample in enumerate(progress(survey.samples, "Describing places")):
         radio.add(index, sample)
         images.add(index, sample)

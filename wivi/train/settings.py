@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -16,3 +17,7 @@ class TrainSettings:
     """For the published methods; None leaves it to the method."""
     freeze_backbone: bool = False
     """For the published methods: quick, but not as published."""
+    weights: Path | None = None
+    """A folder with the pretrained backbone's model.safetensors. None uses the model hub."""
+    previous: Path | None = None
+    """The folder of the model in use. Training reuses its parts where nothing has changed."""

@@ -18,7 +18,7 @@ from wivi.model.writer import ModelWriter, check_destination
 from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
 
-TRAINING_EXTRA = {"onnx", "onnxscript", "sklearn", "timm", "torch", "torchvision"}
+_PAPERS_EXTRA = {"onnxscript", "sklearn", "timm", "torch", "torchvision"}
 
 
 def train(survey: Survey, out: Path, settings: TrainSettings | None = None) -> None:
@@ -51,9 +51,9 @@ def training_libraries(threads: int) -> Iterator[None]:
         with threadpool_limits({"blas": 1, "openmp": threads}):
             yield
     except ModuleNotFoundError as error:
-        if error.name not in TRAINING_EXTRA:
+        if error.name not in _PAPERS_EXTRA:
             raise
         raise WiviError(
-            f"Training needs {error.name}. In WiVi's folder, run `pip install '.[train]'`; "
-            "or train on another computer and copy the model here."
+            f"The published methods need {error.name} for training. In WiVi's folder, run "
+            "`pip install '.[papers]'`. Or train on another computer and copy the model here."
         ) from error

@@ -23,6 +23,14 @@ def command(
     freeze_backbone: Annotated[
         bool, Option("--freeze-backbone", help="For the -paper methods: quick, not as published.")
     ] = False,
+    weights: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="A folder with the image network's model.safetensors, for a computer with no "
+            "internet. By default, the file is downloaded once.",
+        ),
+    ] = None,
 ) -> None:
     """Train a model on a survey database."""
     from wivi.survey.database import SurveyDatabase
@@ -30,6 +38,6 @@ def command(
     from wivi.train.training import train
 
     threads = threads or TrainSettings().threads
-    settings = TrainSettings(method, grid, threads, seed, epochs, freeze_backbone)
+    settings = TrainSettings(method, grid, threads, seed, epochs, freeze_backbone, weights)
     with SurveyDatabase.open(database) as site:
         train(site.survey(), out, settings)
