@@ -5,4 +5,5 @@
     image_height: 480
     framerate: 15.0
     pixel_format: mjpeg2rgb  # Four uncompressed streams do not fit on one USB 2 bus.
+    brightness: -1           # Keeps the camera's own setting. usb_cam would force it to 50.
     autofocus: false         # Focusing changes the calibration.

@@ -22,6 +22,10 @@
       <param name="frame_id" value="camera_$(var name)_optical_frame"/>
       <param from="$(var camera_params_file)"/>
     </node>
+    <!-- usb_cam turns autofocus off by a name that current kernels do not know. A camera with a
+         fixed focus has no such control, which is no error. -->
+    <executable if="$(var drivers)" name="focus_$(var name)"
+                cmd="sh -c 'v4l2-ctl --device $0 --set-ctrl focus_automatic_continuous=0 2> /dev/null || true' $(var device)"/>
     <node if="$(var mounts)" pkg="tf2_ros" exec="static_transform_publisher" name="camera_$(var name)_mount"
           args="$(var mount) --frame-id $(var base_frame) --child-frame-id camera_$(var name)_link"/>
     <node if="$(var mounts)" pkg="tf2_ros" exec="static_transform_publisher" name="camera_$(var name)_optical"

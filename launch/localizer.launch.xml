@@ -3,6 +3,8 @@
 <launch>
   <arg name="method" default="lrf_wivi" description="lrf_wivi for CSI, jvwl for WiFi scans."/>
   <arg name="model" default="" description="The folder that `wivi train` wrote."/>
+  <arg name="camera_topics" default=""
+       description="NAME:=TOPIC for each camera whose images are not on camera_NAME/image_raw."/>
   <arg name="namespace" default="" description="The robot's namespace."/>
   <arg name="shared_tf" default="true" description="False reads NAMESPACE/tf, as a namespaced Nav2 does."/>
   <arg name="params_file" default="$(find-pkg-share wivi_localization)/config/$(var method).yaml"
@@ -18,6 +20,7 @@
     <set_remap unless="$(var shared_tf)" from="/tf_static" to="tf_static"/>
     <node pkg="wivi_localization" exec="$(var method)_node" output="screen">
       <param name="model" value="$(var model)" type="str"/>
+      <param name="camera_topics" value="$(var camera_topics)" type="str"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <param name="autostart" value="$(var autostart)"/>
       <param name="wait_for_model" value="$(var wait_for_model)"/>

@@ -7,6 +7,8 @@
   <arg name="start" default="none" description="survey, refresh, passive, update or none."/>
   <arg name="spacing_m" default="1.5" description="Between stops."/>
   <arg name="keep_out" default="" description="A Nav2 map file whose occupied cells get no stops."/>
+  <arg name="camera_topics" default=""
+       description="NAME:=TOPIC for each camera whose images are not on camera_NAME/image_raw."/>
   <arg name="namespace" default="" description="The robot's namespace."/>
   <arg name="shared_tf" default="true" description="False reads NAMESPACE/tf, as a namespaced Nav2 does."/>
   <arg name="use_sim_time" default="false" description="For a simulator."/>
@@ -24,6 +26,7 @@
       <param name="start" value="$(var start)" type="str"/>
       <param name="spacing_m" value="$(var spacing_m)"/>
       <param name="keep_out" value="$(var keep_out)" type="str"/>
+      <param name="camera_topics" value="$(var camera_topics)" type="str"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <param name="autostart" value="$(var autostart)"/>
       <param from="$(var surveyor_params_file)"/>

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from wivi.geometry.transforms import TransformBuffer
 from wivi.messages.geometry import camera_from_message, is_calibrated, stamp_of
 from wivi.messages.image import frame_from_message
 from wivi.signals.frame import Frame
+from wivi.signals.recent import MAX_EARLY_S
 from wivi_ros.dds import sensor_qos
 from wivi_ros.node import WiviNode
 from wivi_ros.topic_health import TopicHealth
@@ -32,6 +34,31 @@ class _OnceASecond(ReentrantCallbackGroup):
         self._next = time.monotonic() + 1.0
 
 
+@dataclass(frozen=True)
+class CameraTopics:
+    """The full names of one camera's topics."""
+
+    images: dict[type, str]
+    """By message type: those that may be subscribed to, with the preferred one first."""
+    info: str
+
+    @classmethod
+    def of(cls, node: WiviNode, name: str) -> "CameraTopics":
+        default, given = f"camera_{name}/image_raw", node.settings.topics_by_camera.get(name)
+        transport = node.settings.image_transport
+        if given and given.endswith("/compressed"):
+            given, transport = given.removesuffix("/compressed"), "compressed"
+        raw = node.resolve_topic_name(given or default)
+        # The compressed topic follows a remapping of the raw one, as in image_transport.
+        is_default = raw == node.resolve_topic_name(default, only_expand=True)
+        compressed = node.resolve_topic_name(f"{default if is_default else raw}/compressed")
+        images = {"raw": {Image: raw}, "compressed": {CompressedImage: compressed}}.get(
+            transport, {Image: raw, CompressedImage: compressed}
+        )
+        folder = raw.rpartition("/")[0] if given else f"camera_{name}"
+        return cls(dict(images), node.resolve_topic_name(f"{folder}/camera_info"))
+
+
 class CameraInput:
     """Hands each frame's stamp to `on_frame`, with a function that converts it if it is wanted."""
 
@@ -44,24 +71,19 @@ class CameraInput:
     ) -> None:
         self._node, self._name, self._transforms, self._on_frame = node, name, transforms, on_frame
         self._settings = settings = node.settings
-        raw = node.resolve_topic_name(f"camera_{name}/image_raw")
-        # A remapping of the raw topic takes the compressed one along, as in image_transport.
-        compressed = f"camera_{name}/image_raw/compressed"
-        if raw != node.resolve_topic_name(f"camera_{name}/image_raw", only_expand=True):
-            compressed = f"{raw}/compressed"
-        self._topics = {Image: raw, CompressedImage: node.resolve_topic_name(compressed)}
-        self._types = {"raw": (Image,), "compressed": (CompressedImage,)}.get(
-            settings.image_transport, (Image, CompressedImage)
-        )
+        topics = CameraTopics.of(node, name)
+        self._topics, self._types = topics.images, tuple(topics.images)
         age_s = settings.max_frame_age_s
-        self.health = TopicHealth(node, self._topics[self._types[0]], age_s, max(2.0, 2 * age_s))
+        self.health = TopicHealth(
+            node, self._topics[self._types[0]], age_s, max(2.0, 2 * age_s), MAX_EARLY_S
+        )
         self.calibration: Camera | None = None
         """From camera_info and TF, once both have come."""
         self._info: CameraInfo | None = None
         self._images: dict[type, Subscription] = {}
         self._infos = node.create_subscription(
             CameraInfo,
-            f"camera_{name}/camera_info",
+            topics.info,
             self._on_info,
             sensor_qos(settings.reliability, 1),
             callback_group=_OnceASecond(),

@@ -8,19 +8,24 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import rclpy
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.action import ActionClient, ActionServer
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from wivi.errors import WiviError
-from wivi_ros.parameters import changed_settings, declare_settings, parameter, warn_of_ignored_files
-
-RCLError = rclpy_implementation.RCLError
+from wivi_ros.parameters import (
+    changed_settings,
+    declare_settings,
+    parameter,
+    take_overrides,
+    warn_of_ignored_files,
+)
 
 
 @dataclass(frozen=True)
@@ -35,13 +40,25 @@ class WiviNode(LifecycleNode, Generic[Settings]):
     """Subclasses override `prepare`, `start` and `stop`, which may raise WiviError."""
 
     def __init__(self, name: str, settings_type: type[Settings], **options: Any) -> None:
-        super().__init__(name, **options)
-        self.settings: Settings = declare_settings(self, settings_type)
+        super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
+        self.overrides = take_overrides(self)
+        """The parameter values that the user gave."""
+        self.settings: Settings = declare_settings(self, settings_type, self.overrides)
         self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         """For timers that must run while simulated time stands still."""
         self.add_on_set_parameters_callback(self._change_settings)
         self._kept: set[Any] | None = None
-        self._service_change_state.callback = _refusing(self._service_change_state.callback)
+        self._is_finalized = False
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = _refusing(service.callback)
+
+    def declare_parameters(
+        self, namespace: str, parameters: list[Any], ignore_override: bool = False
+    ) -> list[Parameter]:
+        """Skips an override that is an empty list. It has no type, so rclpy would raise."""
+        typed = [each for each in parameters if each[1] is not None]
+        return super().declare_parameters(namespace, typed, ignore_override)
 
     def prepare(self) -> None:
         """On configuring: does what is slow or may fail, such as reading files."""
@@ -81,10 +98,11 @@ class WiviNode(LifecycleNode, Generic[Settings]):
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._is_finalized = True
         return self.on_deactivate(state)
 
     def destroy_node(self) -> None:
-        if self._state_machine.current_state[1] != "finalized":
+        if not self._is_finalized:
             self.trigger_shutdown()
         super().destroy_node()
 
@@ -108,7 +126,7 @@ class WiviNode(LifecycleNode, Generic[Settings]):
 
     def _entities(self) -> dict[Any, Callable[[Any], Any]]:
         """Each entity with the function that destroys it."""
-        actions = (each for each in self.waitables if hasattr(each, "_action_type"))
+        actions = (each for each in self.waitables if isinstance(each, ActionClient | ActionServer))
         return {
             **dict.fromkeys(self.timers, self.destroy_timer),
             **dict.fromkeys(self.subscriptions, self.destroy_subscription),
@@ -132,7 +150,7 @@ def _refusing(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], A
     def callback(request: Any, response: Any) -> Any:
         try:
             return change_state(request, response)
-        except RCLError:
+        except RuntimeError:
             response.success = False
             return response
 
@@ -162,11 +180,11 @@ def run(make_node: Callable[[], WiviNode]) -> None:
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node()
-        warn_of_ignored_files(node, sys.argv)
-    except rclpy_implementation.UnknownROSArgsError as error:
-        sys.exit(f"Error: ROS does not know the arguments {error}. Set one with -p name:=value.")
-    except (WiviError, ParameterException, RCLError) as error:
+        warn_of_ignored_files(node, node.overrides, sys.argv)
+    except (WiviError, ParameterException) as error:
         sys.exit(f"Error: {error}")
+    except RuntimeError as error:  # rclpy has no public class for its errors in the arguments.
+        sys.exit(f"Error: ROS cannot start: {error}\nTo set a parameter, use -p name:=value.")
 
     for package in ("wivi", "wivi_ros", "lrf_wivi_ros", "jvwl_ros"):
         logging.getLogger(package).addHandler(_RosLog(node))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import Field, field, fields, replace
 from difflib import get_close_matches
 from itertools import pairwise
@@ -19,6 +19,7 @@ from wivi.errors import WiviError
 Value = TypeVar("Value")
 Settings = TypeVar("Settings")
 
+_DECLARED_BY_ROS = {"use_sim_time", "start_type_description_service"}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -39,10 +40,21 @@ def parameter(
     return field(default=default, metadata=metadata)
 
 
-def declare_settings(node: Node, settings_type: type[Settings]) -> Settings:
-    """Declares a parameter for each field, and returns the values that the user chose."""
-    # rclpy has no public view of the overrides, and drops those that match no declaration.
-    given = {name: override.value for name, override in node._parameter_overrides.items()}
+def take_overrides(node: Node) -> dict[str, Any]:
+    """The values that the user gave, from a node that has declared them automatically.
+
+    That is the only way to see names which match no setting. They are undeclared again.
+    """
+    given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
+    for name in given.keys() - _DECLARED_BY_ROS:
+        node.undeclare_parameter(name)
+    return given
+
+
+def declare_settings(
+    node: Node, settings_type: type[Settings], given: Mapping[str, Any]
+) -> Settings:
+    """Declares a parameter for each field, and returns the settings with the given values."""
     declared = {setting.name: setting for setting in fields(settings_type)}  # type: ignore[arg-type]
     for name in given:
         if name not in declared and not node.has_parameter(name):
@@ -63,13 +75,15 @@ def changed_settings(settings: Any, parameters: Sequence[Parameter]) -> Any:
     return replace(settings, **{one.name: _checked(declared[one.name], one.value) for one in ours})
 
 
-def warn_of_ignored_files(node: Node, arguments: Sequence[str]) -> None:
+def warn_of_ignored_files(
+    node: Node, overrides: Mapping[str, Any], arguments: Sequence[str]
+) -> None:
     """ROS says nothing when a parameter file has no section with the node's name and namespace."""
     for option, path in pairwise(arguments):
         if option != "--params-file":
             continue
         sections = dict(_sections(yaml.load(Path(path).read_bytes(), yaml.BaseLoader)))
-        given = {name.split(".")[0] for name in node._parameter_overrides}
+        given = {name.split(".")[0] for name in overrides}
         if sections and not any(names <= given for names in sections.values()):
             node.get_logger().warning(
                 f"Nothing in {path} applies to {node.get_fully_qualified_name()}: its sections are "
@@ -81,7 +95,7 @@ def _sections(tree: Any, node_name: str = "") -> Iterator[tuple[str, set[str]]]:
     """Each node's name in a parameter file, with the names of its parameters."""
     for key, branch in tree.items() if isinstance(tree, dict) else ():
         if key == "ros__parameters":
-            yield node_name, {name.split(".")[0] for name in branch}
+            yield node_name, {name.split(".")[0] for name in branch if branch[name] != []}
         else:
             yield from _sections(branch, f"{node_name}/{key.strip('/')}")
 

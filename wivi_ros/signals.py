@@ -13,7 +13,7 @@ from wivi.messages.wifi import csi_from_message, scan_from_message
 from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.signals.recent import MaxAges, RecentSignals
-from wivi_ros.camera_input import CameraInput
+from wivi_ros.camera_input import CameraInput, CameraTopics
 from wivi_ros.dds import RELIABILITIES, sensor_qos
 from wivi_ros.node import NodeSettings, WiviNode
 from wivi_ros.parameters import parameter
@@ -22,25 +22,65 @@ from wivi_ros.transforms import TransformListener
 
 CSI, SCAN = "wifi/csi", "wifi/scan"
 _WIFI_TOLERANCE_S = 1.0
+_TOPIC = r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*"
 
 
 @dataclass(frozen=True)
 class SignalSettings(NodeSettings):
-    cameras: tuple[str, ...] = parameter((), "The NAME of each camera_NAME to use. Empty uses all.")
+    cameras: tuple[str, ...] = parameter((), "Names of the cameras to use. Empty uses all.")
+    camera_topics: tuple[str, ...] = parameter(
+        (), "NAME:=TOPIC for each camera whose images are not on camera_NAME/image_raw."
+    )
     image_transport: str = parameter(
         "auto",
-        "Which images to take; auto takes raw ones where both come.",
+        "Whether to take raw or compressed images. auto takes raw ones if both are published.",
         choices=("auto", "raw", "compressed"),
     )
     reliability: str = parameter(
-        "best_effort", "Of the inputs; best_effort hears every publisher.", choices=RELIABILITIES
+        "best_effort",
+        "QoS reliability of the subscriptions to sensors. best_effort works with every publisher.",
+        choices=RELIABILITIES,
     )
-    max_frame_age_s: float = parameter(MaxAges.frame_s, "An older image is dropped.", 0.05, 10)
-    max_csi_age_s: float = parameter(MaxAges.csi_s, "Older CSI is dropped.", 0.05, 60)
-    max_scan_age_s: float = parameter(MaxAges.scan_s, "An older scan is dropped.", 0.05, 60)
-    map_frame: str = parameter("map", "The frame of the survey's poses.")
-    odom_frame: str = parameter("odom", "The frame of the odometry.")
-    base_frame: str = parameter("base_link", "The frame on the robot that is localized.")
+    max_frame_age_s: float = parameter(
+        MaxAges.frame_s, "Seconds after its arrival for which an image is used.", 0.05, 10
+    )
+    max_csi_age_s: float = parameter(
+        MaxAges.csi_s, "Seconds after its capture for which CSI is used.", 0.05, 60
+    )
+    max_scan_age_s: float = parameter(
+        MaxAges.scan_s, "Seconds after its capture for which a WiFi scan is used.", 0.05, 60
+    )
+    map_frame: str = parameter("map", "TF frame of the survey's poses.")
+    odom_frame: str = parameter("odom", "TF frame of the odometry.")
+    base_frame: str = parameter("base_link", "TF frame on the robot that is localized.")
+
+    def __post_init__(self) -> None:
+        for name in [*self.cameras, *self.topics_by_camera]:
+            _check_camera_name(name)
+
+    @property
+    def topics_by_camera(self) -> dict[str, str]:
+        """`camera_topics`, from each name to its image topic."""
+        topics: dict[str, str] = {}
+        for pair in self.camera_topics:
+            name, _, topic = pair.partition(":=")
+            if not (name and re.fullmatch(_TOPIC, topic, re.ASCII)):
+                raise WiviError(
+                    f"'{pair}' in camera_topics is not a camera's name and its image topic. "
+                    "Write each pair without spaces, as in front:=/camera/color/image_raw."
+                )
+            if name in topics or topic in topics.values():
+                raise WiviError(f"camera_topics names {name if name in topics else topic} twice.")
+            topics[name] = topic
+        return topics
+
+
+def _check_camera_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9]+(_[A-Za-z0-9]+)*", name):
+        raise WiviError(
+            f"No topic can be named after the camera '{name}'. A camera's name may hold "
+            "only letters, digits and single underscores."
+        )
 
 
 class SignalSubscriptions:
@@ -89,21 +129,26 @@ class SignalSubscriptions:
             self.recent.clear()
 
     def published_cameras(self) -> list[str]:
-        """The names of the cameras in the node's namespace."""
+        """The names of the cameras in `camera_topics`, and of those in the node's namespace."""
         namespace = re.escape(self._node.get_namespace().rstrip("/"))
         image = re.compile(rf"{namespace}/camera_(\w+)/image_raw(/compressed)?")
         matches = (image.fullmatch(topic) for topic, _ in self._node.get_topic_names_and_types())
-        return sorted({m[1] for m in matches if m and self._node.count_publishers(m[0])})
+        named = self._settings.topics_by_camera
+        taken = {t for name in named for t in CameraTopics.of(self._node, name).images.values()}
+        found = {
+            m[1]
+            for m in matches
+            if m
+            and not taken & {m[0], m[0].removesuffix("/compressed"), f"{m[0]}/compressed"}
+            and self._node.count_publishers(m[0])
+        }
+        return sorted({*named, *found})
 
     def select(self, cameras: Iterable[str], wifi: Iterable[str]) -> None:
         """Subscribes to these cameras and to these of CSI and SCAN, and to no others."""
         cameras, wifi = list(cameras), list(wifi)
         for name in cameras:
-            if not re.fullmatch(r"[A-Za-z0-9]+(_[A-Za-z0-9]+)*", name):
-                raise WiviError(
-                    f"No topic can be named after the camera '{name}'. A camera's name may hold "
-                    "only letters, digits and single underscores."
-                )
+            _check_camera_name(name)
         for name in self.cameras.keys() - cameras:
             self.cameras.pop(name).close()
         for topic in self.wifi.keys() - wifi:
@@ -131,12 +176,13 @@ class SignalSubscriptions:
 
     def _frame(self, camera: str, stamp_s: float, load: Callable[[], Frame | None]) -> None:
         # One that is dated far ahead would otherwise pass for fresh when its time comes.
-        if stamp_s - self._node.now_s() <= self._settings.max_frame_age_s:
-            self.recent.add_frame(camera, stamp_s, load)
+        now_s = self._node.now_s()
+        if stamp_s - now_s <= self._settings.max_frame_age_s:
+            self.recent.add_frame(camera, stamp_s, load, arrived_s=now_s)
             self._on_signal()
 
     # WiFi often comes from a computer of its own, and needs no exact timing, so a steady offset
-    # of its clock is corrected. A late image looks just the same, and would give a wrong pose.
+    # of its clock is corrected here. The offset of a camera is estimated from its images instead.
 
     def _csi(self, message: msg.Csi) -> None:
         health, now_s = self.wifi[CSI], self._node.now_s()

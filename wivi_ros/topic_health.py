@@ -15,10 +15,20 @@ _FAULT_SHOWN_S = 5.0
 
 
 class TopicHealth:
-    """`tolerance_s` is how far a stamp may be from the node's clock when its message arrives."""
+    """`tolerance_s` is how far a stamp may be from the node's clock when its message arrives.
 
-    def __init__(self, node: Node, topic: str, tolerance_s: float, silent_after_s: float) -> None:
-        self._node = node
+    It may be behind that clock by `early_s` more.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        tolerance_s: float,
+        silent_after_s: float,
+        early_s: float = 0.0,
+    ) -> None:
+        self._node, self._early_s = node, early_s
         self.topic = node.resolve_topic_name(topic)
         self._tolerance_s, self._silent_after_s = tolerance_s, silent_after_s
         self._created = time.monotonic()
@@ -62,7 +72,7 @@ class TopicHealth:
 
     @property
     def is_skewed(self) -> bool:
-        return abs(self.skew_s) > self._tolerance_s
+        return not -self._tolerance_s <= self.skew_s <= self._tolerance_s + self._early_s
 
     def age_s(self, now_s: float) -> float:
         """Since the last message arrived."""

@@ -36,7 +36,7 @@ def node_with(context, tmp_path):
         path.write_text(f"{section}:\n  ros__parameters:\n    {lines}\n")
         arguments = ["--ros-args", "--params-file", str(path)]
         nodes.append(WiviNode("example", Settings, context=context, cli_args=arguments))
-        warn_of_ignored_files(nodes[-1], arguments)
+        warn_of_ignored_files(nodes[-1], nodes[-1].overrides, arguments)
         return nodes[-1]
 
     yield make

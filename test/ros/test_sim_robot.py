@@ -25,7 +25,7 @@ NEAR, FAR = Pose(1.5, 1.5, 0.0), Pose(3.0, 3.0, 1.0)
 def robot():
     """One robot for all of these tests, each of which leaves it in good order."""
     with running_ros() as ros:
-        clock = {"publish_clock": True, "time_factor": 4, "odometry_hz": 10}
+        clock = {"publish_clock": True, "time_factor": 4, "odometry_hz": 10, "nav2_delay_s": 0}
         ros.start("sim_robot", namespace="one", rooms=1, camera_hz=0.5, **clock)
         truths = ros.listen(PoseStamped, "one/ground_truth")
         client = ActionClient(ros.node, NavigateToPose, "one/navigate_to_pose")
@@ -70,6 +70,52 @@ def test_it_stands_until_asked_and_publishes_the_simulators_signals(robot, simul
     seen, expected = frame_from_message("front", fronts[0]), simulator.frame("front", start)
     assert np.abs(seen.rgb().astype(int) - expected.rgb()).mean() < 3
     assert {stamp_of(one) for one in fronts}.isdisjoint(stamp_of(one) for one in backs)
+
+
+def test_images_can_be_stamped_early(robot):
+    backs = robot.ros.listen(Image, "one/camera_back/image_raw")
+    before_s = stamp_of(robot.ros.wait_for(lambda: backs, "an image")[0])
+    robot.change(early_stamps_s=[0.0, 0.0, 0.65, 0.0])
+    seen = len(backs)
+    robot.ros.wait_for(lambda: len(backs) > seen + 1, "more images")
+    assert (before_s - stamp_of(backs[-1])) % 2.0 == pytest.approx(0.65, abs=1e-3)
+    robot.change(early_stamps_s="")
+
+
+def test_a_goal_is_aborted_when_map_to_odom_stops(robot):
+    robot.change(pose=[1.1, 1.5, 0.0], time_factor=0.5)
+    goal = robot.go_to(FAR)
+    robot.change(slam=False, time_factor=4)
+    assert robot.outcome(goal) == GoalStatus.STATUS_ABORTED
+    assert robot.pose().distance_to(FAR) > 0.5
+    robot.change(slam=True)
+
+
+def test_goals_are_rejected_until_there_has_been_a_map_to_odom(robot):
+    ros = robot.ros
+    ros.start(
+        "sim_robot",
+        namespace="two",
+        rooms=1,
+        camera_hz=0,
+        slam=False,
+        frame_prefix="two/",
+        nav2_delay_s=0,
+    )
+    client = ActionClient(ros.node, NavigateToPose, "two/navigate_to_pose")
+    beliefs = ros.listen(PoseWithCovarianceStamped, "two/amcl_pose", LATCHED)
+    ros.wait_for(client.server_is_ready, "the action server")
+
+    def is_accepted():
+        answer = client.send_goal_async(NavigateToPose.Goal())
+        ros.wait_for(answer.done, "an answer")
+        return answer.result().accepted
+
+    assert not is_accepted()
+    ros.set("two/sim_robot", slam=True)
+    ros.wait_for(lambda: beliefs, "the SLAM pose")
+    assert is_accepted()
+    ros.processes[-1].interrupt()
 
 
 def test_a_newer_goal_aborts_the_running_one_and_is_reached(robot):

@@ -13,6 +13,8 @@ from wivi.signals.windows import join_windows
 
 MAX_PACKETS = 256
 """Of one window. At a thousand packets a second, more would add only bulk."""
+MAX_EARLY_S = 1.0
+"""How early a camera's driver may stamp its frames. usb_cam does so by a constant up to this."""
 _MAX_BURSTS, _MAX_SCANS = 4096, 16
 
 
@@ -34,15 +36,25 @@ class RecentSignals:
 
     def __init__(self, max_ages: MaxAges | None = None) -> None:
         self.max_ages = max_ages or MaxAges()
-        self._frames: dict[str, tuple[float, Callable[[], Frame | None]]] = {}
+        self._frames: dict[str, tuple[float, float, Callable[[], Frame | None]]] = {}
         self._bursts: deque[Csi] = deque(maxlen=_MAX_BURSTS)
         self._scans: deque[Scan] = deque(maxlen=_MAX_SCANS)
         self._lock = threading.RLock()
 
-    def add_frame(self, camera: str, stamp_s: float, load: Callable[[], Frame | None]) -> None:
-        """`load` is called only if the frame is used, and may answer None for a damaged one."""
+    def add_frame(
+        self,
+        camera: str,
+        stamp_s: float,
+        load: Callable[[], Frame | None],
+        arrived_s: float | None = None,
+    ) -> None:
+        """`load` is called only if the frame is used, and may answer None for a damaged one.
+
+        Given its time of arrival, a frame that is stamped up to MAX_EARLY_S early ages from then.
+        """
+        ages_from_s = stamp_s if arrived_s is None else min(arrived_s, stamp_s + MAX_EARLY_S)
         with self._lock:
-            self._frames[camera] = stamp_s, load
+            self._frames[camera] = ages_from_s, stamp_s, load
 
     def add_csi(self, burst: Csi) -> None:
         with self._lock:
@@ -99,7 +111,7 @@ class RecentSignals:
         ages = self.max_ages
         frames = [self._frames[camera] for camera in sorted(self._frames)]
         return (
-            [frame for frame in frames if abs(now_s - frame[0]) <= ages.frame_s],
+            [(at_s, load) for from_s, at_s, load in frames if abs(now_s - from_s) <= ages.frame_s],
             [burst for burst in self._bursts if abs(now_s - burst.stamps_s[-1]) <= ages.csi_s],
             [scan for scan in self._scans if abs(now_s - scan.stamp_s) <= ages.scan_s],
         )

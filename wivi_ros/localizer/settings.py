@@ -33,5 +33,6 @@ class LocalizerSettings(TrackSettings, SignalSettings):
     disagreement_s: float = parameter(5.0, "A disagreement this long is a lasting one.", 0.0, 3600)
 
     def __post_init__(self) -> None:
+        SignalSettings.__post_init__(self)
         if self.publish_tf and not self.use_odometry:
             raise WiviError("publish_tf needs use_odometry: map->odom corrects the odometry.")

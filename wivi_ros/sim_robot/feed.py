@@ -108,11 +108,12 @@ class Feed:
 
     def _cameras(self) -> Iterator[Message]:
         to_message = image.compressed_message if self.settings.compressed else image.image_message
+        early_s = self.settings.numbers("early_stamps_s") or [0.0] * self.settings.camera_count
         for index, (name, camera) in enumerate(self.simulator.cameras.items()):
             if name in self.settings.dead_cameras:
                 continue
             for time_s, pose in self._due(self.settings.camera_hz, phase=0.23 * index):
-                frame = self.simulator.frame(name, pose, self._stamp_s(time_s))
+                frame = self.simulator.frame(name, pose, self._stamp_s(time_s) - early_s[index])
                 info = image.camera_info_message(camera, frame.stamp_s, self._optical(name))
                 yield f"camera_{name}/camera_info", info
                 yield f"camera_{name}/{self._image_topic}", to_message(frame, self._optical(name))

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
+from geometry_msgs.msg import Twist
+
 from wivi.geometry.pose import Pose
 from wivi.sim import drives
 from wivi.sim.robot import Robot
@@ -13,10 +15,12 @@ from wivi.sim.trajectory import Speeds
 from wivi_ros.dds import LATCHED
 from wivi_ros.node import WiviNode
 from wivi_ros.sim_robot.feed import LATCHED_TOPICS, Feed, Message
-from wivi_ros.sim_robot.navigation import Navigation
+from wivi_ros.sim_robot.navigation import Navigation, move
 from wivi_ros.sim_robot.settings import RobotSettings
 
 _PATROL_PLACES = 50
+_COMMAND_LASTS_S = 0.5
+"""The base stops when no velocity command has come for this long."""
 
 
 class SimRobot(WiviNode[RobotSettings]):
@@ -43,19 +47,24 @@ class SimRobot(WiviNode[RobotSettings]):
         }
         self._publish(self._feed.first_messages())
         self._navigation = Navigation(self, self._robot, self._drive_to)
+        self.create_subscription(Twist, "cmd_vel", self._on_velocity, 1)
         self._timer = self.create_timer(self._period_s(), self._step, clock=self.steady_clock)
 
     def _step(self) -> None:
         if self.settings is not self._applied:
             self._apply(self._applied, self.settings)
         robot = self._robot
-        if self.settings.patrol and not (robot.remaining_s or self._navigation.goal):
+        if self.settings.patrol and not (robot.remaining_s or self._navigation.is_busy):
             self._drive_to(next(self._patrol))
         # Simulated time waits for a slow computer, so that no signal is left out.
         simulated_s = robot.time_s + 1 / self.settings.odometry_hz
         robot.advance_to(simulated_s if self.settings.publish_clock else self.now_s())
         self._publish(self._feed.messages())
         self._navigation.update()
+
+    def _on_velocity(self, twist: Twist) -> None:
+        forward_m, turn_rad = _COMMAND_LASTS_S * twist.linear.x, _COMMAND_LASTS_S * twist.angular.z
+        move(self._robot, forward_m, turn_rad, _COMMAND_LASTS_S)
 
     def _publish(self, messages: Iterable[Message]) -> None:
         for topic, message in messages:

@@ -14,49 +14,76 @@ from wivi_ros.parameters import parameter
 
 @dataclass(frozen=True)
 class RobotSettings(NodeSettings):
-    rooms: int = parameter(OFFICE, "1, or an even number along a corridor.", 1, MAX_ROOMS)
-    seed: int = parameter(0, "Another seed gives another building.", 0)
-    day: int = parameter(0, "After day 0, light and furniture differ.", 0, 3650, live=True)
-    redecorated: int = parameter(-1, "0 SW, 1 SE, 2 NW, 3 NE or -1 for none.", -1, 3, live=True)
-    moved_access_point: int = parameter(-1, "Its index, or -1 for none.", -1, live=True)
+    rooms: int = parameter(
+        OFFICE, "Number of rooms: 1, or an even number along a corridor.", 1, MAX_ROOMS
+    )
+    seed: int = parameter(0, "Random seed. Another seed gives another building.", 0)
+    day: int = parameter(
+        0, "Days since the map was made. Light and furniture differ each day.", 0, 3650, live=True
+    )
+    redecorated: int = parameter(
+        -1, "The redecorated quarter: 0 SW, 1 SE, 2 NW, 3 NE, or -1 for none.", -1, 3, live=True
+    )
+    moved_access_point: int = parameter(
+        -1, "Index of the access point that was moved, or -1 for none.", -1, live=True
+    )
 
     publish_clock: bool = parameter(False, "Keep simulated time, and publish it on /clock.")
     time_factor: float = parameter(
-        1.0, "With publish_clock: the most simulated seconds in a real one.", 0.01, 1000, live=True
+        1.0, "With publish_clock, the most simulated seconds in a real one.", 0.01, 1000, live=True
     )
-    odometry_hz: float = parameter(20.0, "Also the rate of TF and of /clock.", 1, 200)
-    camera_hz: float = parameter(5.0, "Of each camera; 0 for no cameras and no OpenGL.", 0, 60)
-    image_width: int = parameter(320, "Images are 4:3.", 80, 1280)
+    odometry_hz: float = parameter(20.0, "Rate of odometry, TF and /clock.", 1, 200)
+    camera_count: int = parameter(
+        4, "Number of cameras. They are front, left, back and right, in that order.", 1, 4
+    )
+    camera_hz: float = parameter(
+        5.0, "Frame rate of each camera. With 0 there are no cameras, and no need of OpenGL.", 0, 60
+    )
+    image_width: int = parameter(320, "Width of the images, in pixels. They are 4:3.", 80, 1280)
     compressed: bool = parameter(False, "Publish JPEGs rather than raw images.")
-    csi_packets_hz: float = parameter(100.0, "From each sender; 0 for no CSI.", 0, 5000)
-    scan_hz: float = parameter(1.0, "0 for no scans.", 0, 50)
-    frame_prefix: str = parameter("", "Goes before each frame's name but the map's.")
+    csi_packets_hz: float = parameter(
+        100.0, "CSI packets in a second from each sender, or 0 for no CSI.", 0, 5000
+    )
+    scan_hz: float = parameter(1.0, "WiFi scans in a second, or 0 for no scans.", 0, 50)
+    frame_prefix: str = parameter("", "Text before the name of each TF frame, except the map's.")
 
-    speed_m_s: float = parameter(Speeds.drive_m_s, "While driving straight.", 0.01, 10)
-    turn_rad_s: float = parameter(Speeds.turn_rad_s, "While turning on the spot.", 0.01, 20)
+    speed_m_s: float = parameter(Speeds.drive_m_s, "Speed while driving straight.", 0.01, 10)
+    turn_rad_s: float = parameter(Speeds.turn_rad_s, "Speed while turning on the spot.", 0.01, 20)
+    nav2_delay_s: float = parameter(
+        2.0, "Goals are rejected until this many seconds after the first map->odom.", 0, 3600
+    )
     patrol: bool = parameter(False, "Drive to random places while there is no goal.", live=True)
     pose: tuple[str, ...] = parameter(
-        (), "x, y, yaw of the start. A new one kidnaps the robot.", live=True
+        (), "x, y and yaw of the start. Setting it later carries the robot there.", live=True
     )
 
-    slam: bool = parameter(True, "Publish map->odom and amcl_pose.", live=True)
-    slam_offset: tuple[str, ...] = parameter((), "x, y, yaw added to SLAM's pose.", live=True)
-    slam_sigma_m: float = parameter(0.1, "What amcl_pose claims for itself.", 0, 100, live=True)
+    slam: bool = parameter(True, "Publish map->odom and amcl_pose, as AMCL does.", live=True)
+    slam_offset: tuple[str, ...] = parameter((), "x, y and yaw added to the SLAM pose.", live=True)
+    slam_sigma_m: float = parameter(
+        0.1, "Standard deviation that amcl_pose reports, in metres.", 0, 100, live=True
+    )
     blocked: tuple[str, ...] = parameter(
-        (), "x, y, radius of an obstacle not on the map.", live=True
+        (), "x, y and radius of an obstacle that is not on the map.", live=True
     )
     dead_cameras: tuple[str, ...] = parameter(
-        (), "The names of cameras that send nothing.", live=True
+        (), "Names of the cameras that send nothing.", live=True
+    )
+    early_stamps_s: tuple[str, ...] = parameter(
+        (), "For each camera, the seconds by which its images are stamped early.", live=True
     )
     wifi: bool = parameter(True, "Publish CSI and scans.", live=True)
-    csi_clock_offset_s: float = parameter(0.0, "Added to CSI's stamps.", -1e6, 1e6, live=True)
-    clock_offset_s: float = parameter(0.0, "Added to all stamps and /clock.", -1e6, 1e6, live=True)
+    csi_clock_offset_s: float = parameter(
+        0.0, "Seconds added to the stamps of CSI.", -1e6, 1e6, live=True
+    )
+    clock_offset_s: float = parameter(
+        0.0, "Seconds added to all stamps and to /clock.", -1e6, 1e6, live=True
+    )
 
     def __post_init__(self) -> None:
         _ = self.site
-        for name in ("pose", "slam_offset", "blocked"):
+        for name in ("pose", "slam_offset", "blocked", "early_stamps_s"):
             self.numbers(name)
-        if unknown := set(self.dead_cameras) - set(names := four_cameras()):
+        if unknown := set(self.dead_cameras) - set(names := self._rig):
             raise WiviError(f"There is no camera {min(unknown)!r}, only {', '.join(names)}.")
 
     @property
@@ -66,15 +93,22 @@ class RobotSettings(NodeSettings):
 
     @property
     def cameras(self) -> dict[str, Camera]:
-        return four_cameras((self.image_width, self.image_width * 3 // 4)) if self.camera_hz else {}
+        return self._rig if self.camera_hz else {}
+
+    @property
+    def _rig(self) -> dict[str, Camera]:
+        cameras = four_cameras((self.image_width, self.image_width * 3 // 4))
+        return dict(list(cameras.items())[: self.camera_count])
 
     def numbers(self, name: str) -> list[float]:
-        """The three numbers in a parameter, or none."""
-        words = getattr(self, name)
+        """The numbers in a parameter that is a list. It may be empty."""
+        words, count = getattr(self, name), self.camera_count if name == "early_stamps_s" else 3
         try:
             numbers = [float(word) for word in words]
         except ValueError:
             numbers = [math.nan]
-        if len(numbers) not in (0, 3) or not all(abs(number) < 1e6 for number in numbers):
-            raise WiviError(f"The parameter '{name}' takes three numbers, not {', '.join(words)}.")
+        if len(numbers) not in (0, count) or not all(abs(number) < 1e6 for number in numbers):
+            raise WiviError(
+                f"The parameter '{name}' takes {count} numbers, not {', '.join(words)}."
+            )
         return numbers
