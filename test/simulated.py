@@ -51,7 +51,7 @@ def sim_database(made_once, simulator):
     def make(path):
         survey = drives.survey(simulator, period_s=0.5)
         with SurveyDatabase.open(path, create=True) as database:
-            database.add_visit("simulated", survey.samples, survey.maps.get(""))
+            database.add_visit("simulated", survey.samples, survey.maps)
 
     return made_once("room.db", make)
 

@@ -102,3 +102,68 @@ def test_swapped_arguments_harm_neither_file(scans, tmp_path):
         with pytest.raises(WiviError, match="not a survey database"):
             import_recordings(wrong, [table])
         assert wrong.read_bytes() == before
+
+
+def wall_at(y):
+    cells = np.zeros((100, 100), np.int8)
+    cells[90] = 100
+    return OccupancyMap(cells, 0.05, Pose(0, y))
+
+
+def test_each_floor_keeps_its_name_and_its_own_map(site, tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,Floor,rssi:a\n1,2,B1,-50\n1,2,2.0,-60\n,,,-70\n")
+    write_map(wall_at(0), tmp_path / "map_b1.yaml")
+    write_map(wall_at(1), tmp_path / "map_2.yaml")
+    counts(site, tmp_path / "a.csv")
+    survey = SurveyDatabase.open(site).survey()
+    assert [sample.pose.floor for sample in survey.samples] == ["B1", "2"]
+    assert {floor: one.origin.y for floor, one in survey.maps.items()} == {"B1": 0, "2": 1}
+
+
+def test_a_bag_takes_the_floor_that_is_given_and_then_every_import_needs_one(site, scans, tmp_path):
+    bag = write_mcap(tmp_path / "a.mcap", Drive(seconds=2).events())
+    import_recordings(site, [bag], floor="3")
+    survey = SurveyDatabase.open(site).survey()
+    assert set(survey.floors) == set(survey.maps) == {"3"}
+    with pytest.raises(WiviError, match=r"--floor.*floors 3"):
+        counts(site, scans("a.csv", [-50]))
+
+
+@pytest.mark.parametrize(
+    "text, floor, message",
+    [
+        ("x,y,z,rssi:a\n1,2,0,-50\n1,2,3.2,-60\n", "", "Add a column `floor`"),
+        ("x,y,floor,rssi:a\n1,2,1,-50\n1,2,,-60\n", "", "line 3 has no floor"),
+        ("x,y,floor,rssi:a\n1,2,1,-50\n", "2", "line 2 is on floor '1'"),
+    ],
+)
+def test_floors_are_never_merged_silently(site, tmp_path, text, floor, message):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(WiviError, match=message):
+        import_recordings(site, [tmp_path / "a.csv"], floor=floor)
+
+
+@pytest.mark.parametrize("time", ["", "time,"])
+@pytest.mark.parametrize("mended", [[3], range(12)])
+def test_a_mended_label_replaces_its_sample(site, tmp_path, time, mended):
+    def surveyed(xs):
+        rows = [f"{f'{1.7e9 + i},' if time else ''}{x},0,{-40 - i}" for i, x in enumerate(xs)]
+        (tmp_path / "a.csv").write_text("\n".join([f"{time}x,y,rssi:a", *rows]))
+        (result,) = import_recordings(site, [tmp_path / "a.csv"])
+        return result, SurveyDatabase.open(site).survey()
+
+    _, before = surveyed(range(12))
+    xs = [x + 0.5 * (x in mended) for x in range(12)]
+    result, after = surveyed(xs)
+    assert (result.added, result.relabelled) == (0, len(mended))
+    assert [sample.pose.x for sample in after.samples] == xs
+    assert after.identities == before.identities and after.fingerprint != before.fingerprint
+
+
+def test_the_same_signals_with_other_labels_are_another_survey_in_a_new_database(tmp_path):
+    def identities(name, x):
+        (tmp_path / "a.csv").write_text(f"x,y,rssi:a\n{x},0,-50\n")
+        counts(tmp_path / name, tmp_path / "a.csv")
+        return SurveyDatabase.open(tmp_path / name).survey().identities
+
+    assert identities("a.db", 1) == identities("b.db", 1) != identities("c.db", 31)

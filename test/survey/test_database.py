@@ -16,7 +16,7 @@ from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
 
-FLOOR = OccupancyMap(np.array([[0, 100, -1]], np.int8), 0.05, Pose(1, 2, 3))
+MAP = OccupancyMap(np.array([[0, 100, -1]], np.int8), 0.05, Pose(1, 2, 3))
 CAMERA = Camera((4, 3), (5.0, 5.0, 2.0, 1.0), (0.1, 0, 0, 0), (0, 0, 1), (0, 0, 2), fisheye=True)
 
 
@@ -52,7 +52,7 @@ def site(tmp_path):
 
 
 def test_a_sample_comes_back_as_it_was_measured(site):
-    site.add_visit("first", [sample()], FLOOR)
+    site.add_visit("first", [sample()], {"": MAP})
     survey, given = site.survey(), sample().observation
     site.close()
     seen = survey.samples[-1].observation
@@ -60,9 +60,7 @@ def test_a_sample_comes_back_as_it_was_measured(site):
     np.testing.assert_equal(vars(seen.csi[0]), vars(given.csi[0]))
     assert (seen.scans[0], seen.odometry, seen.stamp_s) == (given.scans[0], Pose(7, 8, 0.9), 1.7e9)
     np.testing.assert_equal(survey.poses, [[0, 2, np.nan, 0.3]])
-    assert (survey.maps.get("").cells == FLOOR.cells).all() and survey.maps.get(
-        ""
-    ).origin == FLOOR.origin
+    assert (survey.maps[""].cells == MAP.cells).all() and survey.maps[""].origin == MAP.origin
 
 
 def test_surveys_are_ordered_by_date_and_those_without_one_by_import(site):
@@ -84,7 +82,7 @@ def test_a_survey_is_a_snapshot_while_another_program_writes(site):
 
 
 def test_retired_samples_stay_until_pruned_and_visits_keep_their_numbers(site):
-    site.add_visit("old", [sample(0, image=bytes(500_000))], FLOOR)
+    site.add_visit("old", [sample(0, image=bytes(500_000))], {"": MAP})
     visit = site.begin_visit("new")
     site.append(visit, sample(1))
     site.append(visit, sample(2), State.ASIDE)
@@ -93,7 +91,7 @@ def test_retired_samples_stay_until_pruned_and_visits_keep_their_numbers(site):
     assert "Samples: 1 in use, 1 set aside, 1 retired" in database_lines(site)
     everything = site.survey(site.labels())
     site.prune(site.labels(State.RETIRED))
-    assert site.path.stat().st_size < 100_000 and site.occupancy() is None
+    assert site.path.stat().st_size < 100_000 and not site.maps()
     assert len(site.labels()) == 2 and site.survey().samples[0].visit == 1
     with pytest.raises(WiviError, match="pruned"):
         everything.samples[0]
@@ -120,8 +118,8 @@ with site.transaction():
 
 def test_a_newer_format_is_refused(site):
     with closing(sqlite3.connect(site.path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    with pytest.raises(WiviError, match=r"format version 2.*Upgrade"):
+        connection.execute("PRAGMA user_version = 3")
+    with pytest.raises(WiviError, match=r"format version 3.*Upgrade"):
         SurveyDatabase.open(site.path, create=True)
 
 
@@ -135,7 +133,7 @@ def test_a_missing_database_is_not_made_by_reading(tmp_path):
     "harm", [lambda data: data[:9000], lambda data: data.replace(b"as it came", b"as it went")]
 )
 def test_damage_is_named_even_inside_an_image(site, harm):
-    site.add_visit("first", [sample()], FLOOR)
+    site.add_visit("first", [sample()], {"": MAP})
     site.path.write_bytes(harm(site.path.read_bytes()))
     with pytest.raises(WiviError, match="is damaged"):
         SurveyDatabase.open(site.path).survey().samples[0]
@@ -144,7 +142,7 @@ def test_damage_is_named_even_inside_an_image(site, harm):
 @pytest.fixture(scope="module")
 def sound(tmp_path_factory):
     with SurveyDatabase.open(tmp_path_factory.mktemp("sound") / "site.db", create=True) as site:
-        site.add_visit("first", map(sample, range(9)), FLOOR)
+        site.add_visit("first", map(sample, range(9)), {"": MAP})
     return site.path
 
 
@@ -157,3 +155,11 @@ def test_flipped_bytes_give_a_summary_or_a_message(sound, edits):
     data.tofile(path := sound.with_name("mangled.db"))
     with suppress(WiviError), SurveyDatabase.open(path) as site:
         assert list(database_lines(site))
+
+
+def test_a_changed_label_fails_its_checksum(site):
+    site.add_visit("first", [sample()], None)
+    with closing(sqlite3.connect(site.path)) as connection, connection:
+        connection.execute("UPDATE samples SET y = 2.5")
+    with pytest.raises(WiviError, match=r"damaged.*label of sample 1"):
+        site.survey()

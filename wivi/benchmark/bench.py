@@ -75,7 +75,7 @@ class Bench:
             samples = recording.samples()  # A simulated one is rendered before the clock starts.
             began_s = time.perf_counter()
             with SurveyDatabase.open(self.new_folder() / "site.db", create=True) as database:
-                database.add_visit(dataset.name, samples, recording.occupancy, recording.timed)
+                database.add_visit(dataset.name, samples, recording.maps, recording.timed)
                 self._surveys[dataset] = database.survey()
             self.import_s[dataset] = time.perf_counter() - began_s
         return self._surveys[dataset]
@@ -86,8 +86,7 @@ class Bench:
         return self._models[dataset]
 
     def retrained(self, dataset: Dataset, samples: Iterable[Sample]) -> Localizer:
-        maps = {"": grid} if (grid := dataset.survey.occupancy) else {}
-        return self.train(Survey(list(samples), maps), self.settings).localizer
+        return self.train(Survey(list(samples), dataset.survey.maps), self.settings).localizer
 
     def train(self, survey: Survey, settings: TrainSettings) -> Trained:
         out, began_s = self.new_folder(), time.perf_counter()

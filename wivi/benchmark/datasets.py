@@ -82,8 +82,8 @@ class _Simulated(Recording):
         self._make, self._occupancy = make, occupancy
 
     @property
-    def occupancy(self) -> OccupancyMap:
-        return self._occupancy
+    def maps(self) -> dict[str, OccupancyMap]:
+        return {"": self._occupancy}
 
     def queries(self) -> Iterator[tuple[Observation, Pose | None]]:
         return ((sample.observation, sample.pose) for sample in self.samples())

@@ -45,7 +45,7 @@ def write_report(
     worst = np.argsort(-scores.errors_m, kind="stable")[:WORST].tolist()
     outcomes = [scores.outcomes[index] for index in worst]
     views = _views(outcomes, recording, Album(localizer.model))
-    occupancy = localizer.model.maps.get("") or recording.occupancy
+    occupancy = localizer.model.maps.get("") or recording.maps.get("")
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

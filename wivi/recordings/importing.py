@@ -1,6 +1,6 @@
 """From recordings into the survey database."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
@@ -10,7 +10,7 @@ from wivi.errors import WiviError
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
-from wivi.recordings.recording import Recording
+from wivi.recordings.recording import Recording, log
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.map_change import REPLACED_SHARE, moved_share, surveyed_occupancy
 
@@ -24,11 +24,14 @@ class Imported:
     known: int
     """Samples that the database had already."""
     dropped: dict[str, int]
+    relabelled: int = 0
+    """Samples that replaced stored ones with another label."""
 
     def __str__(self) -> str:
         known = f"; {self.known} were in the database already" if self.known else ""
-        lines = [f"{self.path}: added {self.added} samples{known}."]
-        if not self.added:
+        mended = f"; {self.relabelled} got a new label" if self.relabelled else ""
+        lines = [f"{self.path}: added {self.added} samples{mended}{known}."]
+        if not (self.added or self.relabelled):
             lines.append("  To replace them, as with a new rig.yaml, `wivi prune --survey` first.")
         return "\n".join(lines + [f"  Dropped {n} {what}." for what, n in self.dropped.items()])
 
@@ -37,9 +40,10 @@ def import_recordings(
     database: str | PathLike[str],
     inputs: Iterable[str | PathLike[str]],
     options: BagOptions | None = None,
+    floor: str = "",
 ) -> list[Imported]:
     """Adds each recording as one survey, making the database if need be. All are added, or none."""
-    recordings = [open_recording(item, options) for item in inputs]
+    recordings = [open_recording(item, options, floor) for item in inputs]
     path = Path(database).expanduser()
     existed = path.exists()
     try:
@@ -62,18 +66,37 @@ def _remove_if_empty(path: Path) -> None:
 
 
 def _import(site: SurveyDatabase, recording: Recording) -> Imported:
-    if recording.occupancy and site.visits():
-        _compare_maps(site, recording.occupancy, recording.path)
+    _compare_floors(site, recording.floors, recording.path)
+    _compare_maps(site, recording.maps, recording.path)
     name = "/".join(recording.path.resolve().parts[-2:])
-    added, known = site.add_visit(name, recording.samples(), recording.occupancy, recording.timed)
-    return Imported(recording.path, added, known, dict(recording.dropped))
-
-
-def _compare_maps(site: SurveyDatabase, occupancy: OccupancyMap, path: Path) -> None:
-    surveyed = surveyed_occupancy(site)
-    if surveyed and (share := moved_share(surveyed, occupancy)) > REPLACED_SHARE:
-        raise WiviError(
-            f"{path} has another map than the surveys in {site.path}: {share:.0%} of the walls "
-            "differ. Poses in two maps must not be trained on together. Import it into a new "
-            "database."
+    added = site.add_visit(name, recording.samples(), recording.maps, recording.timed)
+    if "" in (floors := {label.pose.floor for label in site.labels()}) and len(floors) > 1:
+        log.warning(
+            "The earlier surveys in %s name no floor, so they count as a floor of their own. "
+            "`wivi import NEW.db %s --floor NAME` makes a copy in which it has a name.",
+            site.path,
+            site.path,
         )
+    dropped = dict(recording.dropped)
+    return Imported(recording.path, added.new, added.known, dropped, added.relabelled)
+
+
+def _compare_floors(site: SurveyDatabase, floors: Iterable[str], path: Path) -> None:
+    surveyed = {label.pose.floor for label in site.labels()}
+    if "" in floors and surveyed and "" not in surveyed:
+        raise WiviError(
+            f"{path} does not say which floor it is on. Name one with --floor. "
+            f"{site.path} has the floors {', '.join(sorted(surveyed))}."
+        )
+
+
+def _compare_maps(site: SurveyDatabase, maps: Mapping[str, OccupancyMap], path: Path) -> None:
+    for floor, occupancy in maps.items():
+        surveyed = surveyed_occupancy(site, floor)
+        if surveyed and (share := moved_share(surveyed, occupancy)) > REPLACED_SHARE:
+            which = f" of floor {floor}" if floor else ""
+            raise WiviError(
+                f"{path} has another map{which} than the surveys in {site.path}: {share:.0%} of "
+                "the walls differ. If it shows another floor, name that with --floor. If the map "
+                "was redrawn, first move the surveys into it with `wivi realign`."
+            )

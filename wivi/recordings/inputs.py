@@ -19,8 +19,10 @@ _OTHER_FILES = {
 }
 
 
-def open_recording(path: str | PathLike[str], options: BagOptions | None = None) -> Recording:
-    """A rosbag2 (a folder, or one of its files) or a survey table."""
+def open_recording(
+    path: str | PathLike[str], options: BagOptions | None = None, floor: str = ""
+) -> Recording:
+    """A rosbag2 (a folder, or one of its files) or a survey table, made on that floor."""
     path = Path(path).expanduser()
     if not path.exists():
         raise WiviError(f"There is no bag or survey table at {path}.")
@@ -29,8 +31,8 @@ def open_recording(path: str | PathLike[str], options: BagOptions | None = None)
     if path.is_dir() or path.name.endswith(BAG_SUFFIXES):
         from wivi.recordings.bags.bag import Bag  # Its libraries are slow to import.
 
-        return Bag(path, options)
+        return Bag(path, options, floor)
     for suffixes, what in _OTHER_FILES.items():
         if path.suffix.lower() in suffixes:
             raise WiviError(f"{path} seems to be {what}.")
-    return Table(path)
+    return Table(path, floor)

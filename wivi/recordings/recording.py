@@ -27,16 +27,33 @@ class Recording(ABC):
     timed = True
     """False for a table with no `time` column, whose stamps are its row numbers."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, floor: str = "") -> None:
         self.path = path
+        self.floor = floor.strip()
+        """The floor of every pose that does not name its own."""
         self.dropped: Counter[str] = Counter()
         """How many things the last reading left out, by what they were and why."""
 
+    @property
+    def floors(self) -> list[str]:
+        """The names of the floors that the poses are on."""
+        return [self.floor]
+
     @cached_property
-    def occupancy(self) -> OccupancyMap | None:
-        """The map that the poses are in."""
-        path = self._beside("map")
-        return read_map(path) if path else None
+    def maps(self) -> dict[str, OccupancyMap]:
+        """The maps that the poses are in, by floor."""
+        paths = {floor: self._beside(f"map_{floor.lower()}") for floor in self.floors}
+        if plain := self._beside("map"):
+            if len(paths) == 1:
+                paths = {floor: path or plain for floor, path in paths.items()}
+            elif missing := [floor for floor, path in paths.items() if not path]:
+                log.warning(
+                    "%s is not used, because there are several floors. Name each floor's map "
+                    "after it, such as map_%s.yaml.",
+                    plain,
+                    missing[0],
+                )
+        return {floor: read_map(path) for floor, path in paths.items() if path}
 
     @abstractmethod
     def queries(self) -> Iterator[tuple[Observation, Pose | None]]:

@@ -19,20 +19,26 @@ from wivi.signals.scan import Scan
 from wivi.survey.sample import Sample
 
 MAX_IMAGE_BYTES = 128 << 20
+STOREY_M = 2.4
+"""The least difference in height between two floors."""
 
 
 class Table(Recording):
     """All of a row's signals share its pose and its time."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._rows = read_rows(path)
+    def __init__(self, path: Path, floor: str = "") -> None:
+        super().__init__(path, floor)
+        self._rows = read_rows(path, self.floor)
         self.timed = any(row.time_s is not None for row in self._rows)
         cameras = {name for row in self._rows for name in row.images}
         rig = self._beside("rig") if cameras else None
         self._rig = read_rig(rig) if rig else {}
         if rig and (missing := cameras - self._rig.keys()):
             log.warning("%s has no calibration for %s.", rig, ", ".join(sorted(missing)))
+
+    @property
+    def floors(self) -> list[str]:
+        return list(dict.fromkeys(row.pose.floor for row in self._rows if row.pose)) or [self.floor]
 
     def queries(self) -> Iterator[tuple[Observation, Pose | None]]:
         self.dropped.clear()
@@ -41,6 +47,7 @@ class Table(Recording):
 
     def samples(self) -> Iterator[Sample]:
         self.dropped.clear()
+        self._check_storeys()
         kept = 0
         rows = sorted(self._rows, key=lambda row: row.time_s or 0.0)
         for index, row in enumerate(progress(rows, f"Reading {self.path.name}")):
@@ -53,6 +60,16 @@ class Table(Recording):
                 self._drop("rows with no signal")
         if not kept:
             raise WiviError(f"{self.path} has no usable row: it has {self._reasons()}.")
+
+    def _check_storeys(self) -> None:
+        heights_m = [row.pose.z for row in self._rows if row.pose and not row.pose.floor]
+        if heights_m and max(heights_m) - min(heights_m) >= STOREY_M:
+            raise WiviError(
+                f"{self.path} has z from {min(heights_m):g} to {max(heights_m):g} m, so it seems "
+                "to cover several floors. Add a column `floor` that names each row's floor, and "
+                "put each floor's map beside the table as map_FLOOR.yaml. If it is all one "
+                "floor, name that floor with --floor."
+            )
 
     def _observation(self, index: int, row: Row, strict: bool) -> Observation:
         """A survey is `strict`: it needs every file. A query goes on without the missing ones."""

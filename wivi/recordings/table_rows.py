@@ -7,7 +7,7 @@ import math
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -27,6 +27,8 @@ _SIGNAL = re.compile(r"csi|(image|rssi):.+")
 _UNIT = re.compile(r"\s*[(\[](m|s|rad|dbm)[)\]]$")
 _UNITS_CELL = re.compile(r"[(\[]?(m|s|rad|dBm|-|)[)\]]?")
 _EMPTY = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
+# Programs write the floor 2 as 2.0 when its column has empty cells.
+_WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -42,7 +44,7 @@ class Row:
     csi: str
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path, floor: str = "") -> list[Row]:
     """The rows below the header. A cell that cannot be understood is an error."""
     text = read_text(path, MAX_TABLE_BYTES)
     # Under a wrong delimiter, a header of thousands of access points is one cell.
@@ -60,7 +62,7 @@ def read_rows(path: Path) -> list[Row]:
     if not rows:
         raise WiviError(f"{path} has no usable row: there is nothing below its header.")
     _check_series(path, rows)
-    return rows
+    return _with_floors(path, rows, floor)
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -74,7 +76,7 @@ def _column(title: str) -> str:
 
 
 def _is_known(column: str) -> bool:
-    return column in _NUMBERS or bool(_SIGNAL.fullmatch(column))
+    return column in (*_NUMBERS, "floor") or bool(_SIGNAL.fullmatch(column))
 
 
 def _is_remark(cells: list[str], columns: list[str]) -> bool:
@@ -129,13 +131,15 @@ def _row(line: int, cells: list[str], columns: list[str], where: str, delimiter:
             f"{where} has {len(cells)} cells, and the header {len(columns)}. "
             "With decimal commas, separate the cells with semicolons."
         )
-    values, rssi_dbm, images, csi = {}, {}, {}, ""
+    values, rssi_dbm, images, csi, floor = {}, {}, {}, "", ""
     for column, cell in zip(columns, cells, strict=False):
         if not cell or cell.lower() in _EMPTY:
             continue
         kind, _, name = column.partition(":")
         if column == "csi":
             csi = cell
+        elif column == "floor":
+            floor = _WHOLE_NUMBER.sub(r"\1", cell)
         elif kind == "image" and name:
             images[name] = cell
         elif kind == "rssi" and name:
@@ -150,7 +154,7 @@ def _row(line: int, cells: list[str], columns: list[str], where: str, delimiter:
     pose = odometry = None
     if "x" in values and "y" in values:
         yaw = radians(values.get("yaw", math.nan), f"{where}: yaw")
-        pose = Pose(values["x"], values["y"], yaw, values.get("z", 0.0))
+        pose = Pose(values["x"], values["y"], yaw, values.get("z", 0.0), floor)
     if values.keys() >= {"odom_x", "odom_y", "odom_yaw"}:
         odometry = Pose(values["odom_x"], values["odom_y"], values["odom_yaw"])
     return Row(line, values.get("time"), pose, odometry, rssi_dbm, images, csi)
@@ -164,6 +168,21 @@ def _rssi(cell: str, where: str) -> float | None:
     if dbm > 0:
         raise WiviError(f"{where} is {cell}. Give dBm, which are negative, not a percentage.")
     return dbm
+
+
+def _with_floors(path: Path, rows: list[Row], floor: str) -> list[Row]:
+    """Either every pose has a floor, from its row or else `floor`, or none has."""
+    lines = {row.pose.floor: row.line for row in reversed(rows) if row.pose}
+    if floor and (others := sorted(lines.keys() - {"", floor})):
+        raise WiviError(
+            f"{path}, line {lines[others[0]]} is on floor '{others[0]}', but --floor says "
+            f"'{floor}'. A table with a column `floor` needs no --floor."
+        )
+    if not floor and "" in lines and len(lines) > 1:
+        raise WiviError(f"{path}, line {lines['']} has no floor, though other rows have.")
+    if not floor:
+        return rows
+    return [replace(row, pose=row.pose and replace(row.pose, floor=floor)) for row in rows]
 
 
 def _check_series(path: Path, rows: list[Row]) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import math
 import time
+import uuid
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,13 @@ import numpy as np
 
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
-from wivi.survey.encoding import SignalRow, digest, encode, encode_pose
+from wivi.survey.encoding import SignalRow, digest, encode, encode_label, identity
 from wivi.survey.file import DatabaseFile
-from wivi.survey.records import Label, State, Visit
+from wivi.survey.records import CALENDAR_FROM_S, Added, Label, State, Visit
+from wivi.survey.reimport import Entry, Reimport
 from wivi.survey.sample import Sample, Survey
+from wivi.survey.schema import LABEL_COLUMNS
 from wivi.survey.stored import StoredSamples, StoredSurvey
-
-# A stamp before September 2001 is simulated time, a row number or a clock that was never set.
-CALENDAR_FROM_S = 1e9
 
 
 class SurveyDatabase:
@@ -48,94 +47,105 @@ class SurveyDatabase:
     def survey(self, labels: Sequence[Label] | None = None) -> Survey:
         """The active samples as of now, or the given ones. It stays readable after `close`."""
         labels = list(self.labels(State.ACTIVE) if labels is None else labels)
-        ranks = {visit.id: rank for rank, visit in enumerate(self.visits())}
-        samples = StoredSamples(DatabaseFile(self.path), labels, ranks)
-        maps = {"": occupancy} if (occupancy := self.occupancy()) else {}
-        return StoredSurvey(samples, maps, max((one.visit_id for one in labels), default=0))
+        visits = self.visits()
+        ranks = {visit.id: rank for rank, visit in enumerate(visits)}
+        used = {label.visit_id for label in labels}
+        identities = {visit.id: visit.identity for visit in visits if visit.id in used}
+        maps, floors = self.maps(), {label.pose.floor for label in labels}
+        return StoredSurvey(
+            StoredSamples(DatabaseFile(self.path), labels, ranks),
+            {floor: maps[floor] for floor in maps if floor in floors or not labels},
+            max(used, default=0),
+            tuple(identities.values()),
+            identity(*((identities[one.visit_id], one.stamp_s, one.pose) for one in labels)),
+        )
 
     def labels(self, state: State | None = None) -> list[Label]:
         """The samples in that state, or all, in order of capture."""
         rows = self._file.rows(
-            "SELECT s.id, visit, stamp_s, s.date_s, x, y, yaw, z, state FROM samples AS s"
+            f"SELECT checksum IS checksum({LABEL_COLUMNS}), s.id, visit, stamp_s, s.date_s, state,"
+            " odometry, reason, x, y, yaw, z, floor FROM samples AS s"
             " JOIN visits AS v ON v.id = visit ORDER BY v.date_s, visit, s.id"
         )
         with self._file.reading():
-            labels = [
-                Label(id_, visit_id, float(stamp_s), float(date_s), _pose(*pose), State(word))
-                for id_, visit_id, stamp_s, date_s, *pose, word in rows
-            ]
+            labels = [_label(*row) for row in rows]
         return [label for label in labels if state in (None, label.state)]
 
     def visits(self) -> list[Visit]:
         """The surveys, oldest first. `Sample.visit` is an index into this list."""
-        rows = self._file.rows("SELECT * FROM visits ORDER BY date_s, id")
+        rows = self._file.rows("SELECT id, name, date_s, identity FROM visits ORDER BY date_s, id")
         with self._file.reading():
-            return [Visit(id_, name, float(date_s)) for id_, name, date_s in rows]
+            return [Visit(id_, name, float(date_s), key) for id_, name, date_s, key in rows]
 
-    def occupancy(self, visit_id: int | None = None) -> OccupancyMap | None:
-        """The map of one survey, or else of the latest survey that had one."""
+    def maps(self, visit_id: int | None = None) -> dict[str, OccupancyMap]:
+        """By floor: the maps of one survey, or else of the latest survey that had one."""
         rows = self._file.rows(
-            "SELECT width, resolution_m, x, y, yaw, cells FROM floors JOIN visits ON id = visit"
-            " WHERE id = coalesce(?, id) ORDER BY date_s DESC, id DESC LIMIT 1",
+            "SELECT floor, visit FROM maps JOIN visits ON id = visit"
+            " WHERE id = coalesce(?, id) ORDER BY date_s, id",
             visit_id,
         )
-        if not rows:
-            return None
-        width, resolution_m, *origin, cells = rows[0]
-        with self._file.reading():
-            grid = np.frombuffer(zlib.decompress(cells), np.int8).reshape(-1, width).copy()
-            return OccupancyMap(grid, float(resolution_m), _pose(*origin))
+        return {floor: self._map(latest_id, floor) for floor, latest_id in dict(rows).items()}
+
+    def set_map(self, visit_id: int, floor: str, occupancy: OccupancyMap) -> None:
+        cells = zlib.compress(occupancy.cells.astype(np.int8).tobytes())
+        shape = occupancy.cells.shape[1], float(occupancy.resolution_m)
+        row = visit_id, floor, *shape, *occupancy.origin.vector.tolist(), cells
+        self._file.rows("REPLACE INTO maps VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
 
     def add_visit(
         self,
         name: str,
         samples: Iterable[Sample],
-        occupancy: OccupancyMap | None,
+        maps: Mapping[str, OccupancyMap] | None,
         timed: bool = True,
-    ) -> tuple[int, int]:
-        """Adds a whole survey. Returns how many samples were new, and how many known already."""
-        repeats: Counter[bytes] = Counter()
+    ) -> Added:
+        """Adds a whole survey, with its maps by floor. Samples that are stored already are not
+        added again, and those that come with a mended label are replaced."""
         with self.transaction():
-            visit_id = self.begin_visit(name, occupancy)
+            reimport = Reimport(self._entries(), timed)
+            visit_id, entries = self.begin_visit(name), []
             for sample in samples:
                 rows = list(encode(sample.observation))
-                key = digest(sample, rows, timed)
-                repeats[key] += 1
-                key += repeats[key].to_bytes(4, "big")
-                distinctive = timed or any(row.kind != "scan" for row in rows)
-                if not (distinctive and self._file.rows(_HAS_DIGEST, key)):
-                    self._insert(visit_id, sample, rows, State.ACTIVE, key)
-            self._file.rows(_DELETE_REIMPORTED, visit_id)
-            added, first_s = self._file.rows(
-                "SELECT count(*), min(date_s) FROM samples WHERE visit = ?", visit_id
-            )[0]
-            if added:
-                self._file.rows("UPDATE visits SET date_s = ? WHERE id = ?", first_s, visit_id)
-            else:
-                self._file.rows("DELETE FROM visits WHERE id = ?", visit_id)
-        return added, repeats.total() - added
+                entry = Entry(0, visit_id, digest(rows), sample.observation.stamp_s, sample.pose)
+                only_scans = all(row.kind == "scan" for row in rows)
+                entries.append(identity(entry.digest, *encode_label(sample).values()))
+                if not reimport.is_known(entry, only_scans):
+                    sample_id = self._insert(visit_id, sample, rows, State.ACTIVE)
+                    reimport.added(entry._replace(id=sample_id), only_scans)
+            pairs = reimport.pairs(name, self.visits())
+            for new, old in pairs.relabelled:
+                self._replace(old.id, new.id)
+            self._delete(new.id for new, _ in pairs.unchanged + pairs.relabelled)
+            for changed_id in {visit_id, *(old.visit_id for _, old in pairs.relabelled)}:
+                for floor, occupancy in (maps or {}).items():
+                    self.set_map(changed_id, floor, occupancy)
+                self._delete_unused_maps(changed_id)
+            added = self._finish_visit(visit_id, identity(*entries))
+        known = [*reimport.known, *(old for _, old in pairs.unchanged)]
+        visit_ids = {old.visit_id for old in [*known, *(old for _, old in pairs.relabelled)]}
+        visit_ids |= {visit_id} if added else set()
+        return Added(added, len(known), len(pairs.relabelled), frozenset(visit_ids))
 
-    def begin_visit(self, name: str, occupancy: OccupancyMap | None = None) -> int:
+    def begin_visit(self, name: str, occupancy: OccupancyMap | None = None, floor: str = "") -> int:
         """Starts a survey that is later than all others, and returns its id."""
         with self.transaction():
             date_s = max([time.time(), *(visit.date_s for visit in self.visits())])
-            visit_id = self._file.insert("visits", name=name, date_s=date_s)
+            visit_id = self._file.insert(
+                "visits", name=name, date_s=date_s, identity=uuid.uuid4().hex
+            )
             if occupancy:
-                cells = zlib.compress(occupancy.cells.astype(np.int8).tobytes())
-                shape = occupancy.cells.shape[1], float(occupancy.resolution_m)
-                row = visit_id, *shape, *occupancy.origin.vector.tolist(), cells
-                self._file.rows("INSERT INTO floors VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+                self.set_map(visit_id, floor, occupancy)
         return visit_id
 
     def append(self, visit_id: int, sample: Sample, state: State = State.ACTIVE) -> int:
         """Adds one sample, and returns its id."""
         rows = list(encode(sample.observation))
         with self.transaction():
-            return self._insert(visit_id, sample, rows, state, None)
+            return self._insert(visit_id, sample, rows, state)
 
-    def set_state(self, sample_ids: Iterable[int], state: State) -> None:
-        rows = [(state.value, int(sample_id)) for sample_id in sample_ids]
-        self._file.for_each("UPDATE samples SET state = ? WHERE id = ?", rows)
+    def set_state(self, sample_ids: Iterable[int], state: State, reason: str = "") -> None:
+        rows = [(state.value, reason, int(sample_id)) for sample_id in sample_ids]
+        self._file.for_each("UPDATE samples SET state = ?, reason = ? WHERE id = ?", rows)
 
     def prune(self, labels: Sequence[Label]) -> None:
         """Deletes samples for good, and with a survey's last one, its map.
@@ -143,11 +153,9 @@ class SurveyDatabase:
         The survey stays listed, because models remember its id, which must not be used again.
         """
         with self.transaction():
-            self._file.for_each("DELETE FROM samples WHERE id = ?", [(one.id,) for one in labels])
-            self._file.for_each(
-                "DELETE FROM floors WHERE visit = ? AND visit NOT IN (SELECT visit FROM samples)",
-                list({(one.visit_id,) for one in labels}),
-            )
+            self._delete(label.id for label in labels)
+            for visit_id in {label.visit_id for label in labels}:
+                self._delete_unused_maps(visit_id)
         self._file.shrink()
 
     def note(self, key: str) -> Any:
@@ -160,47 +168,113 @@ class SurveyDatabase:
         """Keeps anything that suits JSON, such as the route of an unfinished survey."""
         self._file.rows("REPLACE INTO notes VALUES (?, ?)", key, json.dumps(value))
 
-    def _insert(
-        self, visit_id: int, sample: Sample, rows: list[SignalRow], state: State, key: bytes | None
-    ) -> int:
-        stamp_s, pose = float(sample.observation.stamp_s), sample.pose
-        date_s = stamp_s
-        if stamp_s < CALENDAR_FROM_S:
+    def _map(self, visit_id: int, floor: str) -> OccupancyMap:
+        rows = self._file.rows(
+            "SELECT width, resolution_m, x, y, yaw, cells FROM maps WHERE visit = ? AND floor = ?",
+            visit_id,
+            floor,
+        )
+        with self._file.reading():
+            ((width, resolution_m, *origin, cells),) = rows
+            grid = np.frombuffer(zlib.decompress(cells), np.int8).reshape(-1, width).copy()
+            return OccupancyMap(grid, float(resolution_m), _pose(*origin))
+
+    def _entries(self) -> Iterator[Entry]:
+        """Every stored sample. Those of a migrated database get their digest here."""
+        digests = dict(self._file.rows("SELECT id, digest FROM samples"))
+        for label in self.labels():
+            if (key := digests[label.id]) is None:
+                key = digest(self._signal_rows(label.id))
+                self._file.rows("UPDATE samples SET digest = ? WHERE id = ?", key, label.id)
+            yield Entry(label.id, label.visit_id, key, label.stamp_s, label.pose)
+
+    def _signal_rows(self, sample_id: int) -> list[SignalRow]:
+        columns = ", ".join(SignalRow._fields)
+        rows = self._file.rows(
+            f"SELECT {columns} FROM signals WHERE sample = ? ORDER BY rowid", sample_id
+        )
+        return [SignalRow(*row) for row in rows]
+
+    def _insert(self, visit_id: int, sample: Sample, rows: list[SignalRow], state: State) -> int:
+        date_s = float(sample.observation.stamp_s)
+        if date_s < CALENDAR_FROM_S:
             began = self._file.rows("SELECT date_s FROM visits WHERE id = ?", visit_id)
             date_s = max(time.time(), began[0][0])
         sample_id = self._file.insert(
             "samples",
             visit=visit_id,
             state=state.value,
-            digest=key,
-            stamp_s=stamp_s,
+            digest=digest(rows),
             date_s=date_s,
-            x=float(pose.x),
-            y=float(pose.y),
-            yaw=float(pose.yaw_rad),
-            z=float(pose.z),
-            odometry=json.dumps(encode_pose(sample.observation.odometry)),
+            **encode_label(sample),
         )
         for row in rows:
             self._file.insert("signals", sample=sample_id, **row._asdict())
         return sample_id
 
+    def _replace(self, old_id: int, new_id: int) -> None:
+        """The old sample keeps its place in its survey, and takes the new label and signals."""
+        self._file.rows(
+            f"UPDATE samples SET ({LABEL_COLUMNS}, checksum) ="
+            f" (SELECT {LABEL_COLUMNS}, checksum FROM samples WHERE id = ?),"
+            " state = replace(state, 'aside', 'active'), reason = '' WHERE id = ?",
+            new_id,
+            old_id,
+        )
+        self._file.rows("DELETE FROM signals WHERE sample = ?", old_id)
+        self._file.rows("UPDATE signals SET sample = ? WHERE sample = ?", old_id, new_id)
 
-def _pose(x: float, y: float, yaw: float | None, z: float = 0.0) -> Pose:
+    def _delete(self, sample_ids: Iterable[int]) -> None:
+        self._file.for_each("DELETE FROM samples WHERE id = ?", [(one,) for one in sample_ids])
+
+    def _delete_unused_maps(self, visit_id: int) -> None:
+        self._file.rows(
+            "DELETE FROM maps WHERE visit = ?1"
+            " AND floor NOT IN (SELECT floor FROM samples WHERE visit = ?1)",
+            visit_id,
+        )
+
+    def _finish_visit(self, visit_id: int, key: str) -> int:
+        """Dates and names an imported survey, or removes an empty one. Returns its size."""
+        count, first_s = self._file.rows(
+            "SELECT count(*), min(date_s) FROM samples WHERE visit = ?", visit_id
+        )[0]
+        if not count:
+            self._file.rows("DELETE FROM visits WHERE id = ?", visit_id)
+        while self._file.rows("SELECT 1 FROM visits WHERE identity = ?", key):
+            key = identity(key)  # The same recording was imported and pruned before.
+        self._file.rows(
+            "UPDATE visits SET date_s = ?, identity = ? WHERE id = ?", first_s, key, visit_id
+        )
+        return count
+
+
+def _label(
+    intact: bool,
+    sample_id: int,
+    visit_id: int,
+    stamp_s: float,
+    date_s: float,
+    state: str,
+    odometry: str,
+    reason: str,
+    *pose: Any,
+) -> Label:
+    if not intact:
+        raise ValueError(f"the label of sample {sample_id} fails its checksum")
+    fields = json.loads(odometry)
+    return Label(
+        sample_id,
+        visit_id,
+        stamp_s,
+        float(date_s),
+        _pose(*pose),
+        State(state),
+        fields and Pose(*fields),
+        reason,
+    )
+
+
+def _pose(x: float, y: float, yaw: float | None, z: float = 0.0, floor: str = "") -> Pose:
     """SQLite stores NaN as NULL."""
-    return Pose(float(x), float(y), math.nan if yaw is None else float(yaw), float(z))
-
-
-_HAS_DIGEST = "SELECT 1 FROM samples WHERE digest = ?"
-
-# Two tables of untimed scans share some rows by chance. They are the same table, perhaps edited or
-# grown, only when nearly all of the smaller one is in the other.
-_DELETE_REIMPORTED = """
-WITH sizes AS (SELECT visit, count(*) AS size FROM samples GROUP BY visit),
-shared AS (
-    SELECT new.id, old.visit FROM samples AS new JOIN samples AS old USING (digest)
-    WHERE new.visit = ?1 AND old.visit != ?1)
-DELETE FROM samples WHERE id IN (SELECT id FROM shared WHERE visit IN (
-    SELECT visit FROM shared JOIN sizes USING (visit) GROUP BY visit
-    HAVING count(*) >= 0.9 * min(size, (SELECT size FROM sizes WHERE visit = ?1))))
-"""
+    return Pose(float(x), float(y), math.nan if yaw is None else float(yaw), float(z), floor)

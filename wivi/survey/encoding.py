@@ -1,4 +1,4 @@
-"""Signals as rows of the `signals` table: JSON fields, and the measurement's own bytes."""
+"""Samples as rows of the database. A signal is JSON fields and the measurement's own bytes."""
 
 import hashlib
 import json
@@ -59,8 +59,8 @@ def encode(observation: Observation) -> Iterator[SignalRow]:
 
 def decode(rows: Iterable[SignalRow], stamp_s: float, odometry: Pose | None) -> Observation:
     frames, csi, scans = [], [], []
-    for kind, source, checksum, text, data in rows:
-        if checksum != _checksum(kind, source, text, data):
+    for kind, source, stored, text, data in rows:
+        if stored != _checksum(kind, source, text, data):
             raise ValueError(f"a {kind} fails its checksum")
         fields = json.loads(text)
         offset = Pose(*fields["offset"]) if any(fields["offset"]) else IDENTITY
@@ -74,16 +74,48 @@ def decode(rows: Iterable[SignalRow], stamp_s: float, odometry: Pose | None) -> 
     return Observation(tuple(frames), tuple(csi), tuple(scans), stamp_s, odometry)
 
 
-def digest(sample: Sample, rows: Iterable[SignalRow], timed: bool) -> bytes:
-    """Names a sample by what was measured, where and when, however its file was written."""
-    stamp_s = float(sample.observation.stamp_s) if timed else None
-    result = hashlib.sha256(json.dumps([encode_pose(sample.pose), stamp_s]).encode())
+def digest(rows: Iterable[SignalRow]) -> bytes:
+    """Names a sample by what was measured, however its file was written."""
+    result = hashlib.sha256()
     for row in sorted(rows, key=lambda row: row[:2]):
-        if row.kind != "csi":
-            result.update(row.data)
-    for window in sample.observation.csi:
-        result.update(window.values.tobytes())
+        # The stamps of a window's packets follow its values, and may come from a row number.
+        packets = json.loads(row.fields)["shape"][0] if row.kind == "csi" else 0
+        result.update(row.data[: len(row.data) - 12 * packets])
     return result.digest()[:16]
+
+
+def encode_label(sample: Sample) -> dict[str, Any]:
+    """The label's columns of the `samples` table, as SQLite gives them back, and their checksum."""
+    pose, trajectory = sample.pose, sample.trajectory
+    columns = {
+        "stamp_s": float(sample.observation.stamp_s),
+        "x": float(pose.x),
+        "y": float(pose.y),
+        "yaw": float(pose.yaw_rad) if pose.has_heading else None,
+        "z": float(pose.z),
+        "floor": pose.floor,
+        "odometry": json.dumps(encode_pose(sample.observation.odometry)),
+        "trajectory": None if trajectory is None else np.asarray(trajectory, "<f4").tobytes(),
+    }
+    return {**columns, "checksum": checksum(*columns.values())}
+
+
+def decode_trajectory(data: bytes | None) -> np.ndarray | None:
+    return None if data is None else np.frombuffer(data, "<f4").reshape(-1, 4).astype(float)
+
+
+def checksum(*values: object) -> int:
+    return zlib.crc32(_canonical(values))
+
+
+def identity(*values: object) -> str:
+    """32 hexadecimal digits that depend only on the values."""
+    return hashlib.sha256(_canonical(values)).hexdigest()[:32]
+
+
+def _canonical(values: Iterable[object]) -> bytes:
+    """SQLite stores -0.0 as 0.0, and so does adding zero."""
+    return ascii([float(v) + 0.0 if isinstance(v, float) else v for v in values]).encode()
 
 
 def _row(kind: str, source: str, signal: Frame | Csi | Scan, data: bytes, **more: Any) -> SignalRow:

@@ -1,4 +1,4 @@
-"""The database's SQLite file: its schema, its transactions and its faults.
+"""The database's SQLite file: its transactions and its faults.
 
 It uses the rollback journal, not WAL. Whatever was committed is then in the one file, even after a
 kill, and a copy on a read-only disk opens.
@@ -14,31 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from wivi.errors import WiviError
+from wivi.survey import schema
+from wivi.survey.encoding import checksum, identity
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"WiVi", "big")
 BUSY_TIMEOUT_S = 60
-
-_SCHEMA = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE visits (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, date_s REAL NOT NULL);
-CREATE TABLE floors (
-    visit INTEGER PRIMARY KEY REFERENCES visits ON DELETE CASCADE,
-    width INTEGER, resolution_m REAL, x REAL, y REAL, yaw REAL, cells BLOB);
-CREATE TABLE samples (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, visit INTEGER NOT NULL REFERENCES visits,
-    state TEXT NOT NULL, digest BLOB, stamp_s REAL NOT NULL, date_s REAL NOT NULL,
-    x REAL NOT NULL, y REAL NOT NULL, yaw REAL, z REAL NOT NULL, odometry TEXT NOT NULL);
-CREATE INDEX samples_by_visit ON samples (visit);
-CREATE INDEX samples_by_digest ON samples (digest);
-CREATE TABLE signals (
-    sample INTEGER NOT NULL REFERENCES samples ON DELETE CASCADE, kind TEXT NOT NULL,
-    source TEXT NOT NULL, checksum INTEGER NOT NULL, fields TEXT NOT NULL, data BLOB NOT NULL);
-CREATE INDEX signals_by_sample ON signals (sample);
-CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL)
-"""
 
 # Python 3.10 gives no error codes, only SQLite's own words.
 _ADVICE = {
@@ -68,6 +47,8 @@ class DatabaseFile:
                 path, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
         self.close = weakref.finalize(self, self._connection.close)
+        self._connection.create_function("checksum", -1, checksum)
+        self._connection.create_function("identity", -1, identity)
         self.rows("PRAGMA foreign_keys = ON")
         self.rows("PRAGMA synchronous = EXTRA")
         if create and not self.rows("SELECT 1 FROM sqlite_master"):
@@ -123,16 +104,36 @@ class DatabaseFile:
         self.rows("PRAGMA auto_vacuum = INCREMENTAL")
         with self.transaction():
             if not self.rows("SELECT 1 FROM sqlite_master"):  # Another process may have been first.
-                for statement in _SCHEMA.split(";"):
-                    self.rows(statement)
+                self._run(schema.SCHEMA)
+
+    def _run(self, script: str) -> None:
+        """Unlike `executescript`, this does not end the transaction."""
+        for statement in script.split(";"):
+            self.rows(statement)
+
+    def _version(self) -> int:
+        return self.rows("PRAGMA user_version")[0][0]
+
+    def _migrate(self) -> None:
+        """A file that cannot be written is migrated in memory, and is then read-only."""
+        try:
+            with self.transaction():
+                if self._version() == 1:  # Another process may have been first.
+                    self._run(schema.FROM_FORMAT_1.format(schema="main"))
+        except WiviError:
+            self._run(schema.COPY_FORMAT_1)
+            self._run(schema.FROM_FORMAT_1.format(schema="temp"))
+            self.rows("PRAGMA query_only = ON")
 
     def _check_format(self) -> None:
-        if self.rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
+        if self.rows("PRAGMA application_id") != [(schema.APPLICATION_ID,)]:
             raise WiviError(
                 f"{self.path} is not a survey database. `wivi import SITE.db INPUT` makes one."
             )
-        if (version := self.rows("PRAGMA user_version")[0][0]) != FORMAT_VERSION:
+        if (version := self._version()) == 1:
+            self._migrate()
+        elif version != schema.FORMAT_VERSION:
             raise WiviError(
-                f"{self.path} has format version {version}, and this WiVi reads version "
-                f"{FORMAT_VERSION}. Upgrade WiVi."
+                f"{self.path} has format version {version}, and this WiVi reads versions up to "
+                f"{schema.FORMAT_VERSION}. Upgrade WiVi."
             )

@@ -17,11 +17,12 @@ REPLACED_SHARE = 0.4
 _TOLERANCE_M = 0.15
 
 
-def surveyed_occupancy(database: SurveyDatabase) -> OccupancyMap | None:
-    """The map of the survey that has most of the samples in use, of those that had a map."""
-    visit_ids = Counter(label.visit_id for label in database.labels(State.ACTIVE))
-    floors = (database.occupancy(visit_id) for visit_id, _ in visit_ids.most_common())
-    return next(filter(None, floors), None)
+def surveyed_occupancy(database: SurveyDatabase, floor: str = "") -> OccupancyMap | None:
+    """The map of the survey that has most of the floor's samples in use, of those with a map."""
+    labels = database.labels(State.ACTIVE)
+    visit_ids = Counter(label.visit_id for label in labels if label.pose.floor == floor)
+    maps = (database.maps(visit_id).get(floor) for visit_id, _ in visit_ids.most_common())
+    return next(filter(None, maps), None)
 
 
 def moved_share(surveyed: OccupancyMap, current: OccupancyMap) -> float:

@@ -5,6 +5,9 @@ from enum import Enum
 
 from wivi.geometry.pose import Pose
 
+CALENDAR_FROM_S = 1e9
+"""A stamp before September 2001 is simulated time, a row number or a clock that was never set."""
+
 
 class State(str, Enum):
     ACTIVE = "active"
@@ -23,6 +26,8 @@ class Visit:
     name: str
     date_s: float
     """When it began, in Unix time; or when it was added, if its clock was not the calendar's."""
+    identity: str
+    """The same in every copy or merge of the database, and different for any other survey."""
 
 
 @dataclass(frozen=True)
@@ -36,3 +41,19 @@ class Label:
     """Unix time, as for `Visit.date_s`: it gives the age of the data."""
     pose: Pose
     state: State
+    odometry: Pose | None = None
+    reason: str = ""
+    """Why the sample was set aside, if that is known."""
+
+
+@dataclass(frozen=True)
+class Added:
+    """What became of the samples of one recording."""
+
+    new: int
+    known: int
+    """The database had these already."""
+    relabelled: int
+    """These replaced stored samples that had the same signals and another label."""
+    visit_ids: frozenset[int]
+    """The surveys that now hold the recording."""

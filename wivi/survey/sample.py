@@ -24,6 +24,9 @@ class Sample:
     """map_from_base at the observation's stamp."""
     visit: int = 0
     """Which recording or robot run the sample belongs to; later ones have larger numbers."""
+    trajectory: np.ndarray | None = None
+    """(N, 4) seconds since the observation's stamp, and x, y and yaw of the base at that time,
+    seen from the base at the stamp. Training uses it to estimate each camera's time offset."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,10 @@ class Survey:
     """By floor. The only floor of a building has the empty name."""
     newest_visit: int = 0
     """The highest `Visit.id` among the samples, if they come from a database."""
+    identities: tuple[str, ...] = ()
+    """`Visit.identity` of each survey that has a sample here, oldest first."""
+    fingerprint: str = ""
+    """Changes whenever a sample is added, left out or relabelled. Empty without a database."""
 
     @cached_property
     def poses(self) -> np.ndarray:
@@ -57,7 +64,13 @@ class Survey:
     def in_building_frame(self) -> Survey:
         """The same survey with its floors side by side, which is how training sees it."""
         shifts_m = [self.layout.shift_m(floor) for floor in self.floors]
-        moved = Survey(_InBuilding(self.samples, self.layout), self.maps, self.newest_visit)
+        moved = Survey(
+            _InBuilding(self.samples, self.layout),
+            self.maps,
+            self.newest_visit,
+            self.identities,
+            self.fingerprint,
+        )
         poses = self.poses + np.outer(shifts_m, (1, 0, 0, 0))
         vars(moved).update(poses=poses, floors=self.floors, layout=self.layout)
         return moved

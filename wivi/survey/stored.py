@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from wivi.errors import WiviError
-from wivi.geometry.pose import Pose
-from wivi.survey.encoding import decode, encode_pose
+from wivi.survey.encoding import decode, decode_trajectory, encode_pose
 from wivi.survey.file import DatabaseFile
 from wivi.survey.records import Label
 from wivi.survey.sample import Sample, Survey
@@ -37,17 +35,17 @@ class StoredSamples(Sequence[Sample]):
             return StoredSamples(self._file, self.labels[index], self._ranks)
         label = self.labels[index]
         rows = self._file.rows(
-            "SELECT odometry, kind, source, checksum, fields, data FROM samples"
+            "SELECT trajectory, kind, source, signals.checksum, fields, data FROM samples"
             " LEFT JOIN signals ON sample = id WHERE id = ? ORDER BY signals.rowid",
             label.id,
         )
         if not rows:
             raise WiviError(f"{self._file.path} was pruned while it was being read. Try again.")
         with self._file.reading():
-            odometry = json.loads(rows[0][0])
             signals = [row[1:] for row in rows if row[1] is not None]
-            observation = decode(signals, label.stamp_s, odometry and Pose(*odometry))
-            return Sample(observation, label.pose, self._ranks[label.visit_id])
+            observation = decode(signals, label.stamp_s, label.odometry)
+            trajectory = decode_trajectory(rows[0][0])
+            return Sample(observation, label.pose, self._ranks[label.visit_id], trajectory)
 
 
 class StoredSurvey(Survey):

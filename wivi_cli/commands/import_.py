@@ -16,6 +16,9 @@ def command(
         list[Path],
         Argument(metavar="INPUT...", help="A rosbag2 (folder, .mcap, .db3) or a survey table."),
     ],
+    floor: Annotated[
+        str, Option(metavar="NAME", help="The floor of the inputs, in a building with several.")
+    ] = "",
     distance: Annotated[
         float | None, Option(min=0, help="Metres between a bag's samples; 0 keeps every moment.")
     ] = None,
@@ -37,5 +40,5 @@ def command(
         Thinning.turn_rad if turn is None else turn,
     )
     options = BagOptions(namespace, pose_topic, map_frame, base_frame, thinning)
-    for result in import_recordings(database, inputs, options):
+    for result in import_recordings(database, inputs, options, floor):
         print(result)

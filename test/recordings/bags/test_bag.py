@@ -60,8 +60,8 @@ def test_it_keeps_the_calibration_and_the_map(bag):
         assert frame.calibration.intrinsics == expected.intrinsics
         assert frame.calibration.distortion == expected.distortion
         assert np.allclose(frame.calibration.base_from_optical, expected.base_from_optical)
-    assert recording.occupancy.cells.tolist() == [[0, 100, -1]] * 2
-    assert (recording.occupancy.resolution_m, recording.occupancy.origin) == (0.05, Pose(1, 2))
+    assert recording.maps[""].cells.tolist() == [[0, 100, -1]] * 2
+    assert (recording.maps[""].resolution_m, recording.maps[""].origin) == (0.05, Pose(1, 2))
 
 
 def test_thinning_spaces_the_samples_and_counts_the_rest(bag):

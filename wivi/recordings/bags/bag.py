@@ -39,8 +39,8 @@ _QUICK_BYTES = 100 << 20
 
 
 class Bag(Recording):
-    def __init__(self, path: Path, options: BagOptions | None = None) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, options: BagOptions | None = None, floor: str = "") -> None:
+        super().__init__(path, floor)
         self._options = options or BagOptions()
         self._files = bag_files(path, BAG_SUFFIXES)
         self.traffic = Traffic()
@@ -55,12 +55,13 @@ class Bag(Recording):
             raise WiviError(f"{path}: {error}") from error
 
     @cached_property
-    def occupancy(self) -> OccupancyMap | None:
+    def maps(self) -> dict[str, OccupancyMap]:
         try:
-            return self.robot.occupancy() or super().occupancy
+            occupancy = self.robot.occupancy()
+            return {self.floor: occupancy} if occupancy else super().maps
         except WiviError as error:
             log.warning("%s: leaving out the map. %s", self.path, error)
-            return None
+            return {}
 
     def queries(self) -> Iterator[tuple[Observation, Pose | None]]:
         self._begin(labels=False)
@@ -69,7 +70,8 @@ class Bag(Recording):
             observation, odometry = recent.observation(now_s), motion.in_odom(received_s)
             stamp_s = observation.stamp_s
             observation = replace(observation.aligned(odometry), odometry=odometry(stamp_s))
-            yield observation, motion.in_map(received_s)(stamp_s)
+            pose = motion.in_map(received_s)(stamp_s)
+            yield observation, pose and replace(pose, floor=self.floor)
 
     def samples(self) -> Iterator[Sample]:
         self._begin(labels=True)
@@ -98,7 +100,7 @@ class Bag(Recording):
                 )
                 if observation:
                     kept += 1
-                    yield Sample(observation.aligned(in_map), pose)
+                    yield Sample(observation.aligned(in_map), replace(pose, floor=self.floor))
                 else:
                     self._drop("moments with no usable signal")
         if not kept:
