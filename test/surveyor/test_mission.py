@@ -7,7 +7,7 @@ from wivi import Frame, Pose, WiviError
 from wivi.benchmark.dry_run import DryRun
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
-from wivi.surveyor.driver import Leg
+from wivi.surveyor.driver import GoalState
 from wivi.surveyor.mission import MissionSettings, Mode
 
 
@@ -62,7 +62,7 @@ def test_stops_that_were_passed_with_a_wrong_slam_pose_get_a_second_visit(robot,
 
 
 def test_a_robot_that_gets_nowhere_is_reported(robot):
-    robot.leg = lambda: Leg.FAILED
+    robot.goal_state = lambda: GoalState.ABORTED
     with pytest.raises(WiviError, match="Sampled 0 of"):
         robot.finish(robot.mission(Mode.SURVEY).drive())
 
@@ -71,7 +71,7 @@ def test_a_survey_gives_up_when_slam_stays_uncertain(robot):
     mission = robot.mission(Mode.SURVEY, MissionSettings(patience_s=2))
     steps = mission.drive()
     step_until(robot, steps, lambda: mission.progress().done == 1)
-    robot.watch.trust.update_covariance(np.eye(3) * 9)
+    robot.validator.trust.update_covariance(np.eye(3) * 9)
     samples = mission.progress().samples
     with pytest.raises(WiviError, match="uncertain"):
         robot.finish(steps)
@@ -89,9 +89,9 @@ def test_a_refresh_visits_only_stale_areas_and_retires_only_what_it_replaces(rob
     )
     only_image = database.append(database.begin_visit("camera"), Sample(seen, stop))
     count = len(database.labels())
-    robot.watch.health.start_afresh()
+    robot.validator.health.start_afresh()
     for index, place in [*enumerate(mission.itinerary.stops)] * 5:
-        robot.watch.health.record(Pose(*place), 0.02 if index else None)
+        robot.validator.health.record(Pose(*place), 0.02 if index else None)
     refresh, start = robot.mission(Mode.REFRESH), robot.body.pose
     assert "Retired" in robot.finish(refresh.drive())
     stops, retired = np.array(refresh.itinerary.stops), positions(database, State.RETIRED)
@@ -100,4 +100,4 @@ def test_a_refresh_visits_only_stale_areas_and_retires_only_what_it_replaces(rob
     assert robot.body.pose.distance_to(start) < 0.15
     assert only_image in [label.id for label in database.labels(State.ACTIVE)]
     assert len(database.labels()) == count + refresh.progress().samples
-    assert not any(area.stale for area in robot.watch.health.areas())
+    assert not any(area.stale for area in robot.validator.health.areas())

@@ -13,12 +13,12 @@ from wivi.sim import drives, robot
 from wivi.sim.simulator import Simulator
 from wivi.sim.trajectory import Speeds
 from wivi.survey.database import SurveyDatabase
-from wivi.surveyor.collector import Senses
-from wivi.surveyor.driver import Leg, Result, Steps
+from wivi.surveyor.collector import SensorInputs
+from wivi.surveyor.driver import GoalState, Result, Steps
 from wivi.surveyor.health import Health, StaleLimits
 from wivi.surveyor.mission import Mission, MissionSettings, Mode, Robot
 from wivi.surveyor.slam import SlamLimits, SlamTrust
-from wivi.surveyor.watch import Watch
+from wivi.surveyor.validation import LabelValidator
 
 _STEP_S = 0.2
 _STEPS_PER_WIFI, _STEPS_PER_FIX = 2, 4
@@ -34,17 +34,17 @@ class DryRun:
         self.slam_error = IDENTITY
         self.others_goals = 0
         self.driven_m = 0.0
-        self.senses = Senses(RecentSignals(), TransformBuffer(history_s=30))
+        self.inputs = SensorInputs(RecentSignals(), TransformBuffer(history_s=30))
         health = Health(
             database, StaleLimits(age_days=math.inf)
         )  # The simulated days are long past.
-        self.watch = Watch(database, SlamTrust(SlamLimits()), health)
-        self.watch.see_map(simulator.building.occupancy)
+        self.validator = LabelValidator(database, SlamTrust(SlamLimits()), health)
+        self.validator.see_map(simulator.building.occupancy)
         self._steps, self._has_path = 0, True
 
     def mission(self, mode: Mode, settings: MissionSettings | None = None) -> Mission:
-        equipment = Robot(self.senses, self, self.watch, lambda: self.body.time_s)
-        return Mission(mode, equipment, settings or MissionSettings())
+        dependencies = Robot(self.inputs, self, self.validator, lambda: self.body.time_s)
+        return Mission(mode, dependencies, settings or MissionSettings())
 
     def finish(self, steps: Steps[Result]) -> Result:
         while True:
@@ -57,7 +57,7 @@ class DryRun:
     def errand(self, goal: Pose) -> None:
         """A drive that someone else asked for."""
         self.go(goal)
-        while self.leg() is Leg.DRIVING:
+        while self.goal_state() is GoalState.RUNNING:
             self.step()
 
     def step(self) -> None:
@@ -66,15 +66,17 @@ class DryRun:
         self.driven_m += before.distance_to(body.pose)
         self._steps += 1
         self._sense()
-        reading = self.senses.slam_now()
+        reading = self.inputs.slam_now()
         assert reading
-        self.watch.see_slam(reading, body.time_s)
+        self.validator.see_slam(reading, body.time_s)
         if self.localizer and self._steps % _STEPS_PER_FIX == 0:
-            estimate = self.localizer.locate(self.senses.signals.observation(body.time_s))
+            estimate = self.localizer.locate(self.inputs.signals.observation(body.time_s))
             guess = next(iter(estimate.hypotheses), None)
-            self.watch.see_answer(estimate.status, guess, reading.pose, body.time_s, body.time_s)
+            self.validator.see_answer(
+                estimate.status, guess, reading.pose, body.time_s, body.time_s
+            )
 
-    def hindrance(self) -> str | None:
+    def reason_to_wait(self) -> str | None:
         return None
 
     def go(self, goal: Pose) -> None:
@@ -83,16 +85,16 @@ class DryRun:
         if path:
             self.body.follow(path)
 
-    def leg(self) -> Leg:
+    def goal_state(self) -> GoalState:
         if not self._has_path:
-            return Leg.FAILED
-        return Leg.DRIVING if self.body.remaining_s else Leg.ARRIVED
+            return GoalState.ABORTED
+        return GoalState.RUNNING if self.body.remaining_s else GoalState.SUCCEEDED
 
     def halt(self) -> None:
         self.body.put_at(self.body.pose)
 
     def _sense(self) -> None:
-        simulator, signals = self.simulator, self.senses.signals
+        simulator, signals = self.simulator, self.inputs.signals
         pose, now_s, odometry = self.body.pose, self.body.time_s, self.body.odometer.odom_from_base
         map_from_odom = self.slam_error @ self.body.slam_pose @ odometry.inverse()
         for parent, child, link in (
@@ -100,7 +102,7 @@ class DryRun:
             ("map", "odom", map_from_odom),
         ):
             turn = math.cos(link.yaw_rad / 2), 0.0, 0.0, math.sin(link.yaw_rad / 2)
-            self.senses.transforms.add(parent, child, now_s, (link.x, link.y, 0.0, *turn))
+            self.inputs.transforms.add(parent, child, now_s, (link.x, link.y, 0.0, *turn))
         for camera in simulator.cameras:
             signals.add_frame(camera, now_s, cache(partial(simulator.frame, camera, pose, now_s)))
         if self._steps % _STEPS_PER_WIFI == 0:

@@ -38,8 +38,8 @@ def run(
             robot = DryRun(simulator, database, start)
             robot.finish(robot.mission(Mode.SURVEY).drive())
             update_model(database, model, settings)
-            robot.watch.health.start_afresh()
-            robot.watch.health.save()
+            robot.validator.health.start_afresh()
+            robot.validator.health.save()
         return robot.driven_m
 
     full_route_m = survey(Simulator(site), folder / "site.db", model)
@@ -49,7 +49,7 @@ def run(
         robot.localizer = localizers["stale"]
         for goal in progress(goals, "Errands"):
             robot.errand(goal)
-        areas = robot.watch.health.areas()
+        areas = robot.validator.health.areas()
         robot.driven_m = 0.0
         robot.finish(robot.mission(Mode.REFRESH).drive())
         update = update_model(database, model, settings)

@@ -11,7 +11,7 @@ from wivi.signals.recent import RecentSignals
 from wivi.survey.sample import Sample
 from wivi.survey.thinning import Thinning
 from wivi.surveyor.slam import SlamReading
-from wivi.surveyor.watch import Watch
+from wivi.surveyor.validation import LabelValidator
 
 _TF_DELAY_S = 1.0
 """How long an observation waits for the transforms of its moment."""
@@ -20,7 +20,7 @@ _SPOT_M, _SAMPLES_PER_SPOT = 0.5, 8
 
 
 @dataclass(frozen=True)
-class Senses:
+class SensorInputs:
     """What the robot has heard lately, and the names of its frames."""
 
     signals: RecentSignals
@@ -53,38 +53,49 @@ class Senses:
 class Collector:
     """The samples of one run, which are one survey in the database."""
 
-    def __init__(self, name: str, senses: Senses, watch: Watch, thinning: Thinning) -> None:
+    def __init__(
+        self, name: str, inputs: SensorInputs, validator: LabelValidator, thinning: Thinning
+    ) -> None:
         self.sample_ids: list[int] = []
         """All of these are on the disk."""
         self.hears_scans = False
-        self._name, self._senses, self._watch, self._thinning = name, senses, watch, thinning
+        self._name, self._inputs, self._validator, self._thinning = (
+            name,
+            inputs,
+            validator,
+            thinning,
+        )
         self._visit_id: int | None = None
         self._waiting = Observation()
         self._spots: Counter[tuple[int, ...]] = Counter()
 
     @property
     def set_aside(self) -> int:
-        return len(self._watch.set_aside.intersection(self.sample_ids))
+        return len(self._validator.set_aside.intersection(self.sample_ids))
 
-    def hindrance(self, now_s: float) -> str | None:
+    def reason_to_wait(self, now_s: float) -> str | None:
         """Why no sample can be taken now, if so."""
-        is_silent = self._senses.signals.stamp_s(now_s) is None
-        return self._watch.trust.doubt(now_s) or ("no signal arrives" if is_silent else None)
+        is_silent = self._inputs.signals.stamp_s(now_s) is None
+        return self._validator.trust.doubt(now_s) or ("no signal arrives" if is_silent else None)
+
+    def has_pose_since(self, stamp_s: float) -> bool:
+        reading = self._validator.trust.reading
+        return reading is not None and reading.stamp_s >= stamp_s
 
     def has_scan_since(self, stamp_s: float, now_s: float) -> bool:
-        return any(s.stamp_s >= stamp_s for s in self._senses.signals.observation(now_s).scans)
+        return any(s.stamp_s >= stamp_s for s in self._inputs.signals.observation(now_s).scans)
 
     def step(self, now_s: float, insist: bool = False) -> bool:
         """Takes a sample if the robot has moved enough, or if told to. Says whether it did."""
-        reading = self._watch.trust.reading
-        if reading is None or self._watch.trust.doubt(now_s):
+        reading = self._validator.trust.reading
+        if reading is None or self._validator.trust.doubt(now_s):
             self._waiting = Observation()
             return False
-        if not self._waiting and not self.hindrance(now_s):
+        if not self._waiting and not self.reason_to_wait(now_s):
             is_new = self._thinning.keeps(reading.pose, now_s)
             if insist or (is_new and self._spots[_spot(reading.pose)] < _SAMPLES_PER_SPOT):
-                self._waiting = self._senses.signals.observation(now_s, consume=True)
-        sample = self._senses.labelled(self._waiting) if self._waiting else None
+                self._waiting = self._inputs.signals.observation(now_s, consume=True)
+        sample = self._inputs.labelled(self._waiting) if self._waiting else None
         if sample or now_s - self._waiting.stamp_s > _TF_DELAY_S:
             self._waiting = Observation()
         if sample is None or not sample.observation:
@@ -94,9 +105,11 @@ class Collector:
 
     def _store(self, sample: Sample) -> None:
         if self._visit_id is None:
-            self._visit_id = self._watch.database.begin_visit(self._name, self._watch.occupancy)
-        self.sample_ids.append(self._watch.store(self._visit_id, sample))
-        self._spots[_spot(sample.pose)] += self.sample_ids[-1] not in self._watch.set_aside
+            self._visit_id = self._validator.database.begin_visit(
+                self._name, self._validator.occupancy
+            )
+        self.sample_ids.append(self._validator.store(self._visit_id, sample))
+        self._spots[_spot(sample.pose)] += self.sample_ids[-1] not in self._validator.set_aside
         self.hears_scans |= bool(sample.observation.scans)
 
 

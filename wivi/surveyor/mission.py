@@ -13,14 +13,14 @@ from wivi.errors import WiviError
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.survey.thinning import Thinning
-from wivi.surveyor.collector import Collector, Senses
-from wivi.surveyor.driver import Driver, Leg, Navigator, Steps
+from wivi.surveyor.collector import Collector, SensorInputs
+from wivi.surveyor.driver import Driver, Navigator, Steps
 from wivi.surveyor.itinerary import Itinerary
 from wivi.surveyor.plan.route import plan_route
 from wivi.surveyor.plan.settings import PlanSettings
 from wivi.surveyor.plan.space import FreeSpace
 from wivi.surveyor.renewal import retire_replaced, squares_around, stops_for
-from wivi.surveyor.watch import Watch
+from wivi.surveyor.validation import LabelValidator
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +48,9 @@ class MissionSettings:
 
 @dataclass(frozen=True)
 class Robot:
-    senses: Senses
+    inputs: SensorInputs
     navigator: Navigator
-    watch: Watch
+    validator: LabelValidator
     now_s: Callable[[], float]
 
 
@@ -67,15 +67,16 @@ class Progress:
 class Mission:
     def __init__(self, mode: Mode, robot: Robot, settings: MissionSettings) -> None:
         self.mode, self._robot, self._settings = mode, robot, settings
-        self._name, self._watch = mode.name.lower(), robot.watch
-        self._database = robot.watch.database
+        self._name, self._validator = mode.name.lower(), robot.validator
+        self._database = robot.validator.database
         # A refresh passes each place only once, and part of it is held out to test the new model.
         step_m = settings.step_m / 2 if mode is Mode.REFRESH else settings.step_m
         thinning = Thinning(step_m, step_m, repeats=int(mode is Mode.PASSIVE))
-        self.collector = Collector(self._name, robot.senses, robot.watch, thinning)
+        self.collector = Collector(self._name, robot.inputs, robot.validator, thinning)
         self.itinerary: Itinerary | None = None
         self._empty: list[int] = []
-        manner = settings.plan.dwell_s, settings.patience_s, settings.headings
+        manner = settings.plan.dwell_s, settings.patience_s
+        self._turns_rad = np.arange(settings.headings) * 2 * np.pi / settings.headings
         self._driver = Driver(robot.navigator, self.collector, robot.now_s, self._pose, *manner)
 
     def collect(self) -> Steps[None]:
@@ -83,12 +84,12 @@ class Mission:
         while True:
             self._check_labels()
             self.collector.step(now_s := self._robot.now_s())
-            doubt = self._watch.trust.doubt(now_s)
-            yield f"Waiting, since {doubt}" if doubt else "Collecting"
+            doubt = self._validator.trust.doubt(now_s)
+            yield f"Waiting, because {doubt}" if doubt else "Collecting"
 
     def drive(self, restart: bool = False) -> Steps[str]:
         """Drives a route, or the rest of one that was interrupted, and returns a report."""
-        yield from self._driver.require(self._hindrance)
+        yield from self._driver.require(self._reason_to_wait)
         others_goals = self._robot.navigator.others_goals
         yield "Planning"
         with closing(self._drive(restart)) as steps:
@@ -117,7 +118,7 @@ class Mission:
         return Progress(*samples, len(route.stops), done, skipped, remaining_s)
 
     def _drive(self, restart: bool) -> Steps[str]:
-        plan, occupancy = self._settings.plan, self._watch.occupancy
+        plan, occupancy = self._settings.plan, self._validator.occupancy
         assert occupancy is not None
         start = self._pose()
         space = FreeSpace(occupancy, plan.radius_m, start.xy, self._settings.keep_out)
@@ -142,7 +143,9 @@ class Mission:
         spacing_m, choose = self._settings.plan.spacing_m, None
         if self.mode is Mode.REFRESH:
             choose = partial(
-                stops_for, [area for area in self._watch.health.areas() if area.stale], spacing_m
+                stops_for,
+                [area for area in self._validator.health.areas() if area.stale],
+                spacing_m,
             )
         route = plan_route(space, spacing_m, choose)
         return Itinerary.of(self._name, route, spacing_m, self._database)
@@ -153,11 +156,11 @@ class Mission:
             itinerary.save(self._database)
             stop = np.array(itinerary.stops[itinerary.todo[0]])
             # The map or the keep-out mask may have changed since a resumed route was planned.
-            end = (yield from self._driver.visit(stop)) if space.contains(stop) else Leg.FAILED
+            end = space.contains(stop) and (yield from self._driver.visit(stop, self._turns_rad))
             empty_stops = empty_stops + 1 if isinstance(end, str) else 0
             if empty_stops == _MOST_EMPTY_STOPS:
-                raise WiviError(f"Gave up after {empty_stops} stops with no sample, since {end}.")
-            if end is Leg.FAILED:
+                raise WiviError(f"Gave up after {empty_stops} stops with no sample, because {end}.")
+            if not end:
                 itinerary.unreachable.append(itinerary.todo[0])
                 log.warning("Skipped the stop at (%.2f, %.2f), which is out of reach.", *stop)
             del itinerary.todo[0]
@@ -173,27 +176,29 @@ class Mission:
             self.finish()
             raise WiviError(report)
         stops, spacing_m = itinerary.xy(sampled), itinerary.spacing_m
-        self._watch.health.renew(squares_around(self._watch.health.areas(), spacing_m, stops))
-        self._watch.health.save()
+        self._validator.health.renew(
+            squares_around(self._validator.health.areas(), spacing_m, stops)
+        )
+        self._validator.health.save()
         new = itinerary.new_labels(self._database)
         retired = retire_replaced(self._database, occupancy, stops, spacing_m, new)
-        self._watch.see_map(occupancy)
+        self._validator.see_map(occupancy)
         return f"{report} Retired {retired} older samples." if retired else report
 
-    def _hindrance(self) -> str | None:
+    def _reason_to_wait(self) -> str | None:
         self._check_labels()
-        no_map = "there is no map" if self._watch.occupancy is None else None
+        no_map = "there is no map" if self._validator.occupancy is None else None
         return (
             no_map
-            or self._robot.navigator.hindrance()
-            or self.collector.hindrance(self._robot.now_s())
+            or self._robot.navigator.reason_to_wait()
+            or self.collector.reason_to_wait(self._robot.now_s())
         )
 
     def _check_labels(self) -> None:
-        if refusal := self._watch.refusal(self._robot.now_s()):
+        if refusal := self._validator.refusal(self._robot.now_s()):
             raise WiviError(refusal)
 
     def _pose(self) -> Pose:
-        if (reading := self._watch.trust.reading) is None:
+        if (reading := self._validator.trust.reading) is None:
             raise WiviError("The clock began again. Ask again to resume.")
         return reading.pose

@@ -1,21 +1,25 @@
-"""The map, SLAM and the localizer's fixes, on their way to the watch."""
+"""The map, SLAM and the localizer's fixes, on their way to the validator."""
 
 import logging
 import math
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid
-from rclpy.event_handler import SubscriptionEventCallbacks
 from wivi_localization.msg import Status
 
 from wivi.errors import WiviError
 from wivi.messages.geometry import occupancy_from_message, seconds_of
-from wivi.surveyor.collector import Senses
-from wivi.surveyor.watch import Watch
+from wivi.surveyor.collector import SensorInputs
+from wivi.surveyor.validation import LabelValidator
 from wivi_ros.dds import LATCHED
 from wivi_ros.messages.geometry import hypothesis_from_message
 from wivi_ros.messages.status import STATUS_OF_CODE
 from wivi_ros.node import WiviNode
+
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble has it under this name only.
+    from rclpy.qos_event import SubscriptionEventCallbacks
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +27,8 @@ _CLOCK_SLACK_S = 0.5
 
 
 class Inputs:
-    def __init__(self, node: WiviNode, senses: Senses, watch: Watch) -> None:
-        self._node, self._senses, self._watch = node, senses, watch
+    def __init__(self, node: WiviNode, inputs: SensorInputs, validator: LabelValidator) -> None:
+        self._node, self._inputs, self._validator = node, inputs, validator
         self._status: Status | None = None
         self._now_s = -math.inf
         node.create_subscription(OccupancyGrid, "map", self._on_map, LATCHED)
@@ -49,36 +53,38 @@ class Inputs:
         return self._status is None and self.has_localizer
 
     def look(self) -> None:
-        """Shows the watch the newest transforms."""
+        """Shows the validator the newest transforms."""
         before_s, self._now_s = self._now_s, self._node.now_s()
         if self._now_s < before_s - _CLOCK_SLACK_S:
-            self._senses.transforms.clear()
-            self._senses.signals.clear()
-            self._watch.reset()
+            self._inputs.transforms.clear()
+            self._inputs.signals.clear()
+            self._validator.reset()
         if self._status and not self.has_localizer:
             self._status = None
         if self._status and self._status.publishes_tf:
-            self._watch.see_own_tf(self._now_s)
-        if reading := self._senses.slam_now():
-            self._watch.see_slam(reading, self._now_s)
+            self._validator.see_own_tf(self._now_s)
+        if reading := self._inputs.slam_now():
+            self._validator.see_slam(reading, self._now_s)
 
     def _on_map(self, message: OccupancyGrid) -> None:
         try:
-            self._watch.see_map(occupancy_from_message(message))
+            self._validator.see_map(occupancy_from_message(message))
         except WiviError as error:
             log.error("%s", error)
 
     def _on_slam_pose(self, message: PoseWithCovarianceStamped) -> None:
-        self._watch.trust.update_covariance(hypothesis_from_message(message.pose).covariance)
+        self._validator.trust.update_covariance(hypothesis_from_message(message.pose).covariance)
 
     def _on_status(self, status: Status) -> None:
         last, self._status, fix = self._status, status, status.last_fix
         if status.model_id:
-            self._watch.health.follow_model(status.model_id)
+            self._validator.health.follow_model(status.model_id)
         if not fix.signals or (last and last.last_fix.number == fix.number):
             return
         self.look()
         stamp_s = seconds_of(fix.stamp)
-        if slam := self._senses.slam_at(stamp_s):
+        if slam := self._inputs.slam_at(stamp_s):
             guess = hypothesis_from_message(fix.pose) if fix.hypotheses else None
-            self._watch.see_answer(STATUS_OF_CODE[fix.status], guess, slam, stamp_s, self._now_s)
+            self._validator.see_answer(
+                STATUS_OF_CODE[fix.status], guess, slam, stamp_s, self._now_s
+            )

@@ -15,7 +15,7 @@ from wivi_ros.messages.geometry import point_message
 from wivi_ros.signals import SignalSubscriptions
 from wivi_ros.surveyor.inputs import Inputs
 from wivi_ros.surveyor.models import Models
-from wivi_ros.surveyor.nav2 import Nav2
+from wivi_ros.surveyor.navigator import Nav2Navigator
 
 log = logging.getLogger(__name__)
 
@@ -23,20 +23,20 @@ _SUBSCRIBING_S, _HALTING_S = 2.0, 10.0
 
 
 @dataclass(frozen=True)
-class Equipment:
+class Dependencies:
     robot: Robot
     settings: MissionSettings
-    nav2: Nav2
+    nav2: Nav2Navigator
     signals: SignalSubscriptions
     inputs: Inputs
     models: Models | None
 
 
 class Job:
-    def __init__(self, goal: ServerGoalHandle, equipment: Equipment) -> None:
+    def __init__(self, goal: ServerGoalHandle, dependencies: Dependencies) -> None:
         self.result = Future()
-        self._goal, self._has = goal, equipment
-        self._mission = Mission(Mode(goal.request.mode), equipment.robot, equipment.settings)
+        self._goal, self._has = goal, dependencies
+        self._mission = Mission(Mode(goal.request.mode), dependencies.robot, dependencies.settings)
         self._report: list[str] = []
         self._model_updated = False
         self._feedback: tuple[object, ...] = ()
@@ -61,7 +61,7 @@ class Job:
             self._goal.abort()
 
     def _work(self) -> Steps[None]:
-        mission, models, watch = self._mission, self._has.models, self._has.robot.watch
+        mission, models, validator = self._mission, self._has.models, self._has.robot.validator
         if mission.mode is Mode.UPDATE and not models:
             raise WiviError("The surveyor has no model to update: set its parameter `model`.")
         if mission.mode is not Mode.UPDATE:
@@ -72,7 +72,7 @@ class Job:
             if models:
                 self._model_updated, report = yield from models.update()
                 self._report.append(report)
-                watch.health.start_afresh()
+                validator.health.start_afresh()
         except WiviError:
             mission.finish()
             raise
@@ -82,7 +82,7 @@ class Job:
             self._report.append((yield from models.load()))
 
     def _collect(self) -> Steps[None]:
-        """The cameras are subscribed only meanwhile, since the node may run all day."""
+        """The cameras are subscribed only meanwhile, because the node may run all day."""
         signals, now_s = self._has.signals, self._has.robot.now_s
         signals.discover(True)
         try:
@@ -110,7 +110,7 @@ class Job:
             yield "Stopping the robot"
         if not self._has.nav2.is_halted:
             self._report.append("Nav2 has not confirmed that the robot stopped.")
-        warning = self._has.robot.watch.map_warning
+        warning = self._has.robot.validator.map_warning
         message = " ".join(filter(None, dict.fromkeys([*self._report, warning])))
         log.log(logging.INFO if succeeded else logging.WARNING, "%s", message)
         progress = self._mission.progress()
@@ -134,7 +134,7 @@ class Job:
 
     def _send_feedback(self, activity: str) -> None:
         collector = self._mission.collector
-        state = activity, len(collector.sample_ids), len(self._has.robot.watch.set_aside)
+        state = activity, len(collector.sample_ids), len(self._has.robot.validator.set_aside)
         if state == self._feedback:
             return
         self._feedback, progress = state, self._mission.progress()

@@ -13,20 +13,20 @@ from wivi_localization.action import Survey
 
 from wivi.errors import WiviError
 from wivi.survey.database import SurveyDatabase
-from wivi.surveyor.collector import Senses
+from wivi.surveyor.collector import SensorInputs
 from wivi.surveyor.health import Health
 from wivi.surveyor.mission import Mode, Robot
 from wivi.surveyor.schedule import take_turn
 from wivi.surveyor.slam import SlamTrust
-from wivi.surveyor.watch import Watch
+from wivi.surveyor.validation import LabelValidator
 from wivi_ros.dds import LATCHED
 from wivi_ros.node import WiviNode, run
 from wivi_ros.signals import SignalSubscriptions
 from wivi_ros.surveyor.inputs import Inputs
-from wivi_ros.surveyor.job import Equipment, Job
+from wivi_ros.surveyor.job import Dependencies, Job
 from wivi_ros.surveyor.markers import health_markers
 from wivi_ros.surveyor.models import Models
-from wivi_ros.surveyor.nav2 import Nav2
+from wivi_ros.surveyor.navigator import Nav2Navigator
 from wivi_ros.surveyor.settings import SurveyorSettings
 from wivi_ros.transforms import TransformListener
 
@@ -48,17 +48,17 @@ class Surveyor(WiviNode[SurveyorSettings]):
         with ExitStack() as files:
             database = _open_alone(settings.database, files)
             health = Health(database, settings.stale_limits())
-            self._watch = Watch(database, SlamTrust(settings.slam_limits()), health)
+            self._validator = LabelValidator(database, SlamTrust(settings.slam_limits()), health)
             models = Models(self, database.path) if settings.model else None
             self._files = files.pop_all()
         transforms = TransformListener(self)
         signals = SignalSubscriptions(self, settings, transforms)
         frames = settings.map_frame, settings.odom_frame, settings.base_frame
-        senses = Senses(signals.recent, transforms.buffer, *frames)
-        nav2 = Nav2(self, settings.map_frame, settings.other_actions)
-        robot = Robot(senses, nav2, self._watch, self.now_s)
-        inputs = Inputs(self, senses, self._watch)
-        self._has = Equipment(robot, mission, nav2, signals, inputs, models)
+        sensors = SensorInputs(signals.recent, transforms.buffer, *frames)
+        nav2 = Nav2Navigator(self, settings.map_frame, settings.other_actions)
+        robot = Robot(sensors, nav2, self._validator, self.now_s)
+        inputs = Inputs(self, sensors, self._validator)
+        self._has = Dependencies(robot, mission, nav2, signals, inputs, models)
 
         self._job: Job | None = None
         self._is_engaged = False
@@ -80,15 +80,15 @@ class Surveyor(WiviNode[SurveyorSettings]):
 
     def stop(self) -> None:
         with self._files:
-            self._has.nav2.halt_blindly()
+            self._has.nav2.halt_without_spinning()
             if self._job:
                 self._job.abandon()
-            self._watch.health.save()
+            self._validator.health.save()
 
     def _on_goal(self, goal: Survey.Goal) -> GoalResponse:
         if self._is_engaged or goal.mode not in [mode.value for mode in Mode]:
             cause = "another is running" if self._is_engaged else f"there is no mode {goal.mode}"
-            log.warning("Rejected a goal, since %s.", cause)
+            log.warning("Rejected a goal, because %s.", cause)
             return GoalResponse.REJECT
         self._is_engaged = True
         return GoalResponse.ACCEPT
@@ -109,17 +109,19 @@ class Surveyor(WiviNode[SurveyorSettings]):
             self._own_goal = None
 
     def _chores(self) -> None:
-        signals, watch = self._has.signals, self._watch
+        signals, validator = self._has.signals, self._validator
         problems = {topic.topic: topic.problem(self.now_s()) for topic in signals.topics}
         for topic, problem in problems.items():
             if problem and topic not in self._silent:
                 log.warning("%s", problem)
         self._silent = {topic for topic, problem in problems.items() if problem}
         try:
-            watch.health.save()
+            validator.health.save()
             self._show_health()
-            is_free = not (self._is_engaged or self._own_goal or self._has.nav2.hindrance())
-            if is_free and take_turn(watch.database, self.settings.refresh_every_h, time.time()):
+            is_free = not (self._is_engaged or self._own_goal or self._has.nav2.reason_to_wait())
+            if is_free and take_turn(
+                validator.database, self.settings.refresh_every_h, time.time()
+            ):
                 self._own_goal = Mode.REFRESH
         except WiviError as error:
             self.get_logger().error(str(error), throttle_duration_sec=60)
@@ -128,7 +130,7 @@ class Surveyor(WiviNode[SurveyorSettings]):
         if not self._markers.get_subscription_count():
             return
         markers = health_markers(
-            self._watch.health.areas(), self._watch.map_warning, self.settings.map_frame
+            self._validator.health.areas(), self._validator.map_warning, self.settings.map_frame
         )
         if markers != self._shown:
             self._markers.publish(markers)

@@ -19,7 +19,7 @@ from wivi.surveyor.suspicion import MEMORY_S, Suspicion, is_far
 log = logging.getLogger(__name__)
 
 
-class Watch:
+class LabelValidator:
     """Decides whether a sample may be taken and trained on, and keeps the areas' health."""
 
     def __init__(self, database: SurveyDatabase, trust: SlamTrust, health: Health) -> None:
@@ -27,7 +27,7 @@ class Watch:
         self.occupancy: OccupancyMap | None = None
         self.map_warning = ""
         self.set_aside: set[int] = set()
-        """The ids of the samples that this watch has set aside."""
+        """The ids of the samples that this validator has set aside."""
         self._is_other_map = False
         self._recent: deque[tuple[float, int]] = deque()
         self.reset()
