@@ -95,6 +95,8 @@ class Drive:
     csi_offset_s: float = 0.0
     camera_lag_s: float = 0.07
     compressed: bool = False
+    early_s: tuple[float, float] = (0.0, 0.0)
+    """How early each camera's driver stamps its images."""
 
     def events(self, without=()):
         """(time of arrival, topic, message), in order."""
@@ -130,7 +132,7 @@ class Drive:
             yield 0, f"camera_{name}/camera_info", camera_info(camera, frame)
             for time_s in np.arange(0.1, self.seconds, 0.2) + index * self.camera_lag_s:
                 pixels = np.full((24, 32, 3), (round(time_s * 50) % 256, 0, 200), np.uint8)
-                fields = {"header": header(self.clock_s + time_s, frame)}
+                fields = {"header": header(self.clock_s + time_s - self.early_s[index], frame)}
                 if self.compressed:
                     fields |= {"format": "png", "data": cv2.imencode(".png", pixels)[1]}
                     image = message("sensor_msgs/CompressedImage", **fields)

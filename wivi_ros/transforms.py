@@ -15,8 +15,8 @@ STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 class TransformListener:
     """The topics are absolute, as in tf2. A robot with a TF tree of its own remaps them."""
 
-    def __init__(self, node: Node) -> None:
-        self.buffer = TransformBuffer(history_s=30.0)
+    def __init__(self, node: Node, odom_frame: str = "") -> None:
+        self.buffer = TransformBuffer(30.0, odom_frame)
         self.watchers: list[Callable[[TFMessage], None]] = []
         """Each is shown every message, once the buffer has it."""
         node.create_subscription(TFMessage, "/tf", lambda tf: self._add(tf, False), 100)

@@ -70,3 +70,20 @@ def test_nonsense_and_loops_do_no_harm():
     assert buffer.pose("odom", "base").x == 1
     buffer.add("base", "odom", None, rigid())
     assert buffer.pose("map", "base") is None
+
+
+@pytest.mark.parametrize("top", ["odom", "map"])
+def test_every_moving_link_but_the_correction_is_interpolated(top):
+    buffer = TransformBuffer()
+    for stamp_s in np.arange(0, 2.01, 0.2):
+        buffer.add("base_footprint", "base_link", stamp_s, rigid())
+        buffer.add(top, "base_footprint", stamp_s, rigid(stamp_s, stamp_s))
+    assert buffer.pose(top, "base_link", 1.1).vector == pytest.approx([1.1, 0, 1.1])
+
+
+def test_an_odometry_frame_with_another_name_can_be_named():
+    buffer = TransformBuffer(odom_frame="wheels")
+    for stamp_s in np.arange(0, 4.01, 0.25):
+        buffer.add("wheels", "base", stamp_s, rigid())
+        buffer.add("map", "wheels", stamp_s + 1, rigid(3 * (stamp_s >= 3)))
+    assert [buffer.pose("map", "base", stamp_s).x for stamp_s in (2.7, 3)] == [0, 3]

@@ -7,10 +7,10 @@ from wivi import Hypothesis, Observation, Pose, Scan, Status
 from wivi.geometry.occupancy import UNKNOWN
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
+from wivi.survey.slam import SlamLimits, SlamReading, SlamTrust
 from wivi.surveyor.health import DAY_S, Health, StaleLimits
 from wivi.surveyor.report import health_lines
 from wivi.surveyor.schedule import take_turn
-from wivi.surveyor.slam import SlamLimits, SlamReading, SlamTrust
 from wivi.surveyor.validation import LabelValidator
 
 

@@ -13,11 +13,11 @@ from wivi.sim import drives, robot
 from wivi.sim.simulator import Simulator
 from wivi.sim.trajectory import Speeds
 from wivi.survey.database import SurveyDatabase
+from wivi.survey.slam import SlamLimits, SlamTrust
 from wivi.surveyor.collector import SensorInputs
 from wivi.surveyor.driver import GoalState, Result, Steps
 from wivi.surveyor.health import Health, StaleLimits
 from wivi.surveyor.mission import Mission, MissionSettings, Mode, Robot
-from wivi.surveyor.slam import SlamLimits, SlamTrust
 from wivi.surveyor.validation import LabelValidator
 
 _STEP_S = 0.2

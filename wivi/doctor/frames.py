@@ -8,7 +8,7 @@ from wivi.doctor.finding import Finding, Level
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
 from wivi.recordings.bags.robot import MAX_DELAY_S, Robot
-from wivi.survey.database import CALENDAR_FROM_S
+from wivi.survey.records import CALENDAR_FROM_S
 
 
 def check_transforms(robot: Robot, surveying: bool) -> Iterator[Finding]:

@@ -73,6 +73,10 @@ class Pose:
         """The signed turn, in radians, that gives this pose the other's heading."""
         return wrap_angle(other.yaw_rad - self.yaw_rad)
 
+    def is_near(self, other: Pose, distance_m: float, turn_rad: float = math.inf) -> bool:
+        """Whether the two are the same within these limits. An unknown heading matches any."""
+        return self.distance_to(other) <= distance_m and not abs(self.turn_to(other)) > turn_rad
+
     def __matmul__(self, other: Pose) -> Pose:
         if other == IDENTITY:  # Keeps the position of a pose whose heading is unknown.
             return self

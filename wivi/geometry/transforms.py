@@ -4,27 +4,21 @@ from __future__ import annotations
 
 import math
 import threading
-from array import array
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Sequence
 from statistics import median
 
 import numpy as np
 from transforms3d.quaternions import quat2mat
 
+from wivi.geometry.history import MIXED_STAMPS_S, Rigid, TransformHistory, has_jumped_back
 from wivi.geometry.pose import Pose
-
-Rigid = Sequence[float]
-"""x, y, z, and a quaternion as w, x, y, z."""
 
 MAX_GAP_S = 1.0
 """The longest silence to interpolate across, unless nothing moved."""
 MAX_EXTRAPOLATION_S = 0.1
 MAX_CORRECTION_AGE_S = 5.0
 """How long map→odom stays valid. It changes slowly, and some SLAM sends it rarely."""
-CLOCK_RESET_S = 5.0
-"""A stamp this far behind the one before means that the clock began again."""
 
 
 def to_matrix(rigid: Rigid) -> np.ndarray:
@@ -35,59 +29,37 @@ def to_matrix(rigid: Rigid) -> np.ndarray:
     return matrix
 
 
-class _Link:
-    """The history of one frame in its parent. Flat arrays keep hours of it small."""
+def is_odom_frame(frame: str) -> bool:
+    """Whether a frame is named as odometry's fixed frame is: odom, robot1/odom, odom_combined."""
+    name = frame.rpartition("/")[2].lower()
+    return "odom" in name and "base" not in name
 
-    def __init__(self, parent: str, static: bool) -> None:
+
+class _Link(TransformHistory):
+    """The history of one frame in its parent."""
+
+    def __init__(self, parent: str, static: bool, is_correction: bool) -> None:
+        super().__init__()
         self.parent, self.static = parent, static
-        self.stamps_s, self.values = array("d"), array("d")
+        self.is_correction = is_correction
+        """Whether this is map→odom. Every other moving link is interpolated, as tf2 does."""
         self.leads_s: deque[float] = deque(maxlen=51)
-        """How far ahead of the links below it this one was dated, lately."""
+        """How far ahead of the links below it a correction was dated, lately."""
 
-    def insert(self, stamp_s: float, rigid: Rigid) -> None:
-        index = bisect_left(self.stamps_s, stamp_s)
-        repeated = int(index < len(self.stamps_s) and self.stamps_s[index] == stamp_s)
-        self.stamps_s[index : index + repeated] = array("d", [stamp_s])
-        self.values[7 * index : 7 * (index + repeated)] = array("d", rigid)
+    def value(self, stamp_s: float | None) -> Rigid | None:
+        if self.static or stamp_s is None:
+            return self.entry(-1)
+        if self.is_correction:
+            return self._correction(stamp_s)
+        return self.at(stamp_s, MAX_EXTRAPOLATION_S, MAX_EXTRAPOLATION_S, MAX_GAP_S)
 
-    def forget(self, before_s: float) -> None:
-        count = bisect_left(self.stamps_s, before_s)
-        del self.stamps_s[:count], self.values[: 7 * count]
-
-    def entry(self, index: int) -> np.ndarray:
-        return np.array(self.values[7 * index : 7 * index + 7])
-
-    def interpolated(self, stamp_s: float) -> np.ndarray | None:
-        stamps_s = self.stamps_s
-        if not stamps_s[0] - MAX_EXTRAPOLATION_S <= stamp_s <= stamps_s[-1] + MAX_EXTRAPOLATION_S:
-            return None
-        if len(stamps_s) == 1:
-            return self.entry(0)
-        index = min(max(bisect_left(stamps_s, stamp_s), 1), len(stamps_s) - 1)
-        before, after = self.entry(index - 1), self.entry(index)
-        if before[3:] @ after[3:] < 0:
-            after[3:] *= -1
-        gap_s = stamps_s[index] - stamps_s[index - 1]
-        share = (stamp_s - stamps_s[index - 1]) / gap_s
-        if gap_s > MAX_GAP_S and abs(after - before).max() > 0.01:
-            near = min(abs(share), abs(1 - share)) * gap_s <= MAX_EXTRAPOLATION_S
-            return (before if share < 0.5 else after) if near else None
-        # Two entries close in time say little about the speed beyond them.
-        share = min(max(share, -5), 6)
-        rigid = before + share * (after - before)
-        half_turn = math.acos(min(before[3:] @ after[3:], 1.0))
-        if half_turn > 0.01:
-            weights = math.sin((1 - share) * half_turn), math.sin(share * half_turn)
-            rigid[3:] = weights[0] * before[3:] + weights[1] * after[3:]
-        return rigid
-
-    def correction(self, stamp_s: float) -> np.ndarray | None:
+    def _correction(self, stamp_s: float) -> Rigid | None:
         """map→odom moves in steps, and AMCL dates each about a second after its laser scan."""
         stamp_s += self.lead_s
         index = bisect_left(self.stamps_s, stamp_s - 1e-6)
         for near in (index, index - 1):
             limit_s = MAX_CORRECTION_AGE_S if near else MAX_GAP_S
-            if 0 <= near < len(self.stamps_s) and abs(self.stamps_s[near] - stamp_s) <= limit_s:
+            if 0 <= near < len(self) and abs(self.stamps_s[near] - stamp_s) <= limit_s:
                 return self.entry(near)
         return None
 
@@ -99,8 +71,9 @@ class _Link:
 class TransformBuffer:
     """Threads may share it. With `history_s`, older transforms are forgotten."""
 
-    def __init__(self, history_s: float = math.inf) -> None:
-        self._history_s = history_s
+    def __init__(self, history_s: float = math.inf, odom_frame: str = "") -> None:
+        """`odom_frame` is needed only if its name does not contain "odom"."""
+        self._history_s, self._odom_frame = history_s, odom_frame.lstrip("/")
         self._links: dict[str, _Link] = {}
         self._newest_below: dict[str, float] = {}
         self._lock = threading.Lock()
@@ -118,17 +91,17 @@ class TransformBuffer:
                 link is None
                 or stamp_s is None
                 or (link.parent, link.static) != (parent, False)
-                or stamp_s < link.stamps_s[-1] - CLOCK_RESET_S
+                or has_jumped_back(link.stamps_s[-1], stamp_s, MIXED_STAMPS_S)
             ):
-                link = self._links[child] = _Link(parent, static=stamp_s is None)
+                is_correction = child == self._odom_frame or is_odom_frame(child)
+                link = self._links[child] = _Link(parent, stamp_s is None, is_correction)
             link.insert(stamp_s or 0.0, rigid)
             if stamp_s is None:
                 return
             self._newest_below[parent] = stamp_s
-            if child in self._newest_below:
+            if link.is_correction and child in self._newest_below:
                 link.leads_s.append(stamp_s - self._newest_below[child])
-            if link.stamps_s[0] < stamp_s - 2 * self._history_s:
-                link.forget(stamp_s - self._history_s)
+            link.keep_last(self._history_s)
 
     def clear(self) -> None:
         """Forgets all but the static transforms, which are sent only once."""
@@ -160,7 +133,7 @@ class TransformBuffer:
             if not (chains := self._chains(target, source)):
                 return None
             stamps_s = [
-                link.stamps_s[-1] - (link.lead_s if link is _correction(chain) else 0.0)
+                link.stamps_s[-1] - link.lead_s
                 for chain in chains
                 for link in chain
                 if not link.static
@@ -185,21 +158,10 @@ class TransformBuffer:
         return frames
 
 
-def _correction(chain: list[_Link]) -> _Link | None:
-    """The top moving link, if it corrects another below it: map→odom."""
-    moving = [link for link in chain if not link.static]
-    return moving[-1] if len(moving) > 1 else None
-
-
 def _compose(chain: list[_Link], stamp_s: float | None) -> np.ndarray | None:
-    matrix, correction = np.eye(4), _correction(chain)
-    rigid: np.ndarray | None
+    matrix = np.eye(4)
     for link in chain:
-        if link.static or stamp_s is None:
-            rigid = link.entry(len(link.stamps_s) - 1)
-        else:
-            rigid = link.correction(stamp_s) if link is correction else link.interpolated(stamp_s)
-        if rigid is None:
+        if (rigid := link.value(stamp_s)) is None:
             return None
-        matrix = to_matrix(rigid.tolist()) @ matrix
+        matrix = to_matrix(rigid) @ matrix
     return matrix

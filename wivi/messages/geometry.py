@@ -8,9 +8,10 @@ from transforms3d.euler import mat2euler
 
 from wivi.errors import WiviError
 from wivi.geometry.camera import DISTORTION_LENGTHS, LINK_FROM_OPTICAL, Camera
+from wivi.geometry.history import Rigid
 from wivi.geometry.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 from wivi.geometry.pose import Pose
-from wivi.geometry.transforms import Rigid, TransformBuffer, to_matrix
+from wivi.geometry.transforms import TransformBuffer, to_matrix
 
 # Nav2's map saver draws the same lines.
 _FREE_UP_TO, _OCCUPIED_FROM = 25, 65

@@ -84,6 +84,11 @@ class RecentSignals:
         wifi_s = [float(burst.stamps_s[-1]) for burst in bursts] + [s.stamp_s for s in scans]
         return max([stamp_s for stamp_s, _ in frames] or wifi_s, default=None)
 
+    def newest_frame_s(self, now_s: float) -> float | None:
+        """The newest stamp among the fresh frames."""
+        with self._lock:
+            return max((stamp_s for stamp_s, _ in self._fresh(now_s)[0]), default=None)
+
     def observation(self, now_s: float, consume: bool = False) -> Observation:
         """The fresh signals, as of the newest frame or else the newest of WiFi. It may be empty.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,19 @@ from wivi.geometry.floors import FloorLayout
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.signals.observation import Observation
+
+_TRAJECTORY_S = np.arange(-12, 13) / 10
+
+
+def trajectory_around(pose_at: Callable[[float], Pose | None], stamp_s: float) -> np.ndarray | None:
+    """`Sample.trajectory`, as far as `pose_at` knows it. Odometry is best, since it never jumps."""
+    if (now := pose_at(stamp_s)) is None:
+        return None
+    base_from_fixed = now.inverse()
+    poses = ((offset_s, pose_at(stamp_s + offset_s)) for offset_s in _TRAJECTORY_S.tolist())
+    return np.array(
+        [(offset_s, *(base_from_fixed @ pose).vector) for offset_s, pose in poses if pose]
+    )
 
 
 @dataclass(frozen=True, eq=False)

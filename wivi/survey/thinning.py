@@ -21,9 +21,7 @@ class Thinning:
         repeated = 0
         if self._last:
             place, then_s, repeated = self._last
-            if place.distance_to(pose) >= self.distance_m or (
-                abs(place.turn_to(pose)) >= self.turn_rad
-            ):
+            if not (self.distance_m and place.is_near(pose, self.distance_m, self.turn_rad)):
                 repeated = 0
             elif repeated < self.repeats and abs(stamp_s - then_s) >= self.repeat_after_s:
                 repeated += 1

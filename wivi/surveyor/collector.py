@@ -9,8 +9,8 @@ from wivi.geometry.transforms import TransformBuffer
 from wivi.signals.observation import Observation
 from wivi.signals.recent import RecentSignals
 from wivi.survey.sample import Sample
+from wivi.survey.slam import SlamReading
 from wivi.survey.thinning import Thinning
-from wivi.surveyor.slam import SlamReading
 from wivi.surveyor.validation import LabelValidator
 
 _TF_DELAY_S = 1.0

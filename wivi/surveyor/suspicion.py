@@ -3,25 +3,13 @@
 import math
 from collections import deque
 
-import numpy as np
+from wivi.survey.slam import FAR_M, FAR_RAD, SlamReading
 
-from wivi.estimate import Hypothesis, sigma_m
-from wivi.geometry.pose import Pose
-from wivi.surveyor.slam import SlamReading
-
-FAR_M, FAR_RAD, FAR_SIGMAS = 0.75, 0.5, 4.0
-"""Two poses are far apart beyond both a fixed limit and what the fix's covariance allows."""
 MARGIN_S = 10.0
 """How far a doubt reaches around its cause, unless a fix that agrees with SLAM ends it."""
 MEMORY_S = 600.0
 """How far back a lasting doubt can reach."""
 LASTING_FIXES = 3
-
-
-def is_far(fix: Hypothesis, slam: Pose) -> bool:
-    sigmas = np.array([sigma_m(fix.covariance), np.sqrt(fix.covariance[2, 2])])
-    limit_m, limit_rad = np.maximum([FAR_M, FAR_RAD], FAR_SIGMAS * sigmas)
-    return bool(fix.pose.distance_to(slam) > limit_m or abs(fix.pose.turn_to(slam)) > limit_rad)
 
 
 class Suspicion:

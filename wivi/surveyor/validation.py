@@ -11,10 +11,10 @@ from wivi.survey.database import SurveyDatabase
 from wivi.survey.map_change import EDITED_SHARE, REPLACED_SHARE, moved_share, surveyed_occupancy
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
+from wivi.survey.slam import SlamReading, SlamTrust, disagrees
 from wivi.survey.thinning import Thinning
 from wivi.surveyor.health import Health
-from wivi.surveyor.slam import SlamReading, SlamTrust
-from wivi.surveyor.suspicion import MEMORY_S, Suspicion, is_far
+from wivi.surveyor.suspicion import MEMORY_S, Suspicion
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class LabelValidator:
         self, status: Status, guess: Hypothesis | None, slam: Pose, stamp_s: float, now_s: float
     ) -> None:
         """An ambiguous answer with the right guess is passed over: look-alikes are not stale."""
-        if not (status is Status.AMBIGUOUS and guess and not is_far(guess, slam)):
+        if not (status is Status.AMBIGUOUS and guess and not disagrees(guess, slam)):
             self.see_fix(guess if status is Status.OK else None, slam, stamp_s, now_s)
 
     def see_fix(self, fix: Hypothesis | None, slam: Pose, stamp_s: float, now_s: float) -> None:
@@ -87,7 +87,7 @@ class LabelValidator:
             return
         if fix is None:
             counts = not self._suspicion.holds(stamp_s)
-        elif is_far(fix, slam):
+        elif disagrees(fix, slam):
             # With odometry on SLAM's side, the fault is likely the model's. Where the model is
             # also known to fail, its word must not stop the very samples that would mend it.
             counts = self._suspicion.odometry_backs(reading)

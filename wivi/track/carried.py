@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
+from wivi.signals.odometry import Reading
 from wivi.track.motion import Motion
-from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from wivi.estimate import Hypothesis
 from wivi.geometry.pose import Pose, wrap_angle
+from wivi.signals.odometry import Reading
 from wivi.track.evidence import Evidence
 from wivi.track.ground import Ground
 from wivi.track.motion import Motion
 from wivi.track.novelty import Stride
-from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
 _PARTICLES = 4000

@@ -8,13 +8,13 @@ import numpy as np
 from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
+from wivi.signals.odometry import Odometry, Reading
 from wivi.track import evidence
 from wivi.track.carried import Carried
 from wivi.track.cloud import Cloud
 from wivi.track.clusters import clusters
 from wivi.track.ground import Ground
 from wivi.track.novelty import SpentWifi
-from wivi.track.odometry import Odometry, Reading
 from wivi.track.settings import TrackSettings
 from wivi.track.sight import is_blank
 

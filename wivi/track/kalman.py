@@ -9,8 +9,8 @@ import numpy as np
 
 from wivi.estimate import Hypothesis
 from wivi.geometry.pose import Pose, wrap_angle
+from wivi.signals.odometry import Reading
 from wivi.track.motion import Motion
-from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
 _GATE = 16.3

@@ -14,9 +14,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
+from wivi.signals.odometry import Reading
 from wivi.track.kalman import Kalman, agree
 from wivi.track.novelty import Stride
-from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
 MAX_SUPPORT = 11.0

@@ -8,7 +8,7 @@ import numpy as np
 
 from wivi.estimate import Hypothesis
 from wivi.geometry.pose import Pose
-from wivi.track.odometry import Reading
+from wivi.signals.odometry import Reading
 from wivi.track.settings import TrackSettings
 
 # Per second, even at rest: a robot can be nudged without its wheels turning.

@@ -10,11 +10,11 @@ from wivi.locate.localizer import Localizer
 from wivi.signals.csi import Csi
 from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
+from wivi.signals.odometry import Odometry, Reading
 from wivi.signals.scan import Scan
 from wivi.track.carried import Carried
 from wivi.track.hearing import Hearing
 from wivi.track.novelty import FrozenCameras
-from wivi.track.odometry import Odometry, Reading
 from wivi.track.settings import TrackSettings
 from wivi.track.sight import ImageTracking, is_blank
 

@@ -8,12 +8,12 @@ import numpy as np
 from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
+from wivi.signals.odometry import Reading
 from wivi.track import evidence
 from wivi.track.carried import Carried
 from wivi.track.kalman import agree
 from wivi.track.mixture import Mixture, usable
 from wivi.track.novelty import SpentWifi
-from wivi.track.odometry import Reading
 from wivi.track.settings import TrackSettings
 
 _UNLIKELY, _RULED_OUT = 4.0, 6.0

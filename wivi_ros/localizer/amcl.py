@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
-from wivi.estimate import Estimate, Status, sigma_m
+from wivi.estimate import Estimate, Status
+from wivi.survey.slam import disagrees
 from wivi_ros.localizer.trust import objection
 from wivi_ros.localizer.worker import Answer
 from wivi_ros.messages.geometry import header, hypothesis_message
@@ -84,9 +85,7 @@ class AmclWatch:
             return
         gap_m = slam.distance_to(best.pose)
         gap_rad = abs(slam.turn_to(best.pose)) if best.pose.has_heading else 0.0
-        limit_m = settings.disagreement_m + 3 * sigma_m(best.covariance)
-        limit_rad = settings.disagreement_rad + 3 * math.sqrt(best.covariance[2, 2])
-        if gap_m <= limit_m and gap_rad <= limit_rad:
+        if not disagrees(best, slam, settings.disagreement_m, settings.disagreement_rad):
             self.forget()
             return
         if estimate.stamp_s - self._apart_last_s > _EVIDENCE_LASTS_S:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from rclpy.clock import JumpThreshold, TimeJump
 from rclpy.duration import Duration
 
+from wivi.geometry.history import REORDERED_S, has_jumped_back
 from wivi_ros.node import WiviNode
 
 _SHOWN_S = 5.0
@@ -17,7 +18,7 @@ class ClockWatch:
         self._node, self._on_jump_back = node, on_jump_back
         self._jumped_s, self._jump_shown_until = 0.0, 0.0
         self._last_s, self._moved = node.now_s(), time.monotonic()
-        back = JumpThreshold(min_forward=None, min_backward=Duration(seconds=-0.1))
+        back = JumpThreshold(min_forward=None, min_backward=Duration(seconds=-REORDERED_S))
         self._handle = node.get_clock().create_jump_callback(back, post_callback=self._jump)
 
     def close(self) -> None:
@@ -25,7 +26,7 @@ class ClockWatch:
 
     def problems(self) -> list[str]:
         now_s, now = self._node.now_s(), time.monotonic()
-        if now_s < self._last_s - 0.1:  # The system's clock was set, which ROS does not announce.
+        if has_jumped_back(self._last_s, now_s):  # ROS does not announce the system clock's jumps.
             self._jumped(self._last_s - now_s)
         if now_s != self._last_s:
             self._last_s, self._moved = now_s, now

@@ -36,7 +36,7 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
         self._models.load()
 
     def start(self) -> None:
-        self._transforms = transforms = TransformListener(self)
+        self._transforms = transforms = TransformListener(self, self.settings.odom_frame)
         self._inputs = inputs = Inputs(self, transforms, self._publish_pose)
         self._outputs, self._markers = Outputs(self), Markers(self)
         self._diagnostics = Diagnostics(self)

@@ -88,7 +88,7 @@ class Feed:
         yield "/tf", TFMessage(transforms=[transform])
         if self._amcl and self._amcl[1] == sigma_m:
             last = self._amcl[0]
-            if last.distance_to(pose) < _AMCL_STEP_M and abs(last.turn_to(pose)) < _AMCL_TURN_RAD:
+            if last.is_near(pose, _AMCL_STEP_M, _AMCL_TURN_RAD):
                 return
         self._amcl = pose, sigma_m
         belief = geometry.hypothesis_message(Hypothesis(pose, np.diag([1, 1, 0.25]) * sigma_m**2))

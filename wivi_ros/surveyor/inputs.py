@@ -8,6 +8,7 @@ from nav_msgs.msg import OccupancyGrid
 from wivi_localization.msg import Status
 
 from wivi.errors import WiviError
+from wivi.geometry.history import has_jumped_back
 from wivi.messages.geometry import occupancy_from_message, seconds_of
 from wivi.surveyor.collector import SensorInputs
 from wivi.surveyor.validation import LabelValidator
@@ -22,8 +23,6 @@ except ImportError:  # Humble has it under this name only.
     from rclpy.qos_event import SubscriptionEventCallbacks
 
 log = logging.getLogger(__name__)
-
-_CLOCK_SLACK_S = 0.5
 
 
 class Inputs:
@@ -55,7 +54,7 @@ class Inputs:
     def look(self) -> None:
         """Shows the validator the newest transforms."""
         before_s, self._now_s = self._now_s, self._node.now_s()
-        if self._now_s < before_s - _CLOCK_SLACK_S:
+        if has_jumped_back(before_s, self._now_s):
             self._inputs.transforms.clear()
             self._inputs.signals.clear()
             self._validator.reset()

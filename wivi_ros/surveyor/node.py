@@ -13,11 +13,11 @@ from wivi_localization.action import Survey
 
 from wivi.errors import WiviError
 from wivi.survey.database import SurveyDatabase
+from wivi.survey.slam import SlamTrust
 from wivi.surveyor.collector import SensorInputs
 from wivi.surveyor.health import Health
 from wivi.surveyor.mission import Mode, Robot
 from wivi.surveyor.schedule import take_turn
-from wivi.surveyor.slam import SlamTrust
 from wivi.surveyor.validation import LabelValidator
 from wivi_ros.dds import LATCHED
 from wivi_ros.node import WiviNode, run
@@ -51,7 +51,7 @@ class Surveyor(WiviNode[SurveyorSettings]):
             self._validator = LabelValidator(database, SlamTrust(settings.slam_limits()), health)
             models = Models(self, database.path) if settings.model else None
             self._files = files.pop_all()
-        transforms = TransformListener(self)
+        transforms = TransformListener(self, self.settings.odom_frame)
         signals = SignalSubscriptions(self, settings, transforms)
         frames = settings.map_frame, settings.odom_frame, settings.base_frame
         sensors = SensorInputs(signals.recent, transforms.buffer, *frames)

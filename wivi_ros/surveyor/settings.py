@@ -5,10 +5,10 @@ from pathlib import Path
 
 from wivi.methods import METHODS
 from wivi.recordings.map_file import read_map
+from wivi.survey.slam import SlamLimits
 from wivi.surveyor.health import StaleLimits
 from wivi.surveyor.mission import MissionSettings, Mode
 from wivi.surveyor.plan.settings import RANGES, PlanSettings
-from wivi.surveyor.slam import SlamLimits
 from wivi_ros.parameters import parameter
 from wivi_ros.signals import SignalSettings
 

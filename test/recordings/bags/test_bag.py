@@ -256,3 +256,17 @@ def test_poses_from_a_real_nav2_bag_agree_with_amcl(data):
         if pose := recording.robot.motion.in_map(received_s)(stamp_s):
             errors.append(pose.distance_to(amcl.at(received_s).pose("map", BODY, stamp_s)))
     assert len(errors) >= 134 and np.mean(errors) < 0.001
+
+
+def test_cameras_that_are_stamped_early_share_their_samples_and_keep_their_stamps(tmp_path):
+    events = Drive(seconds=6, early_s=(0.15, 0.9)).events()
+    samples = list(open_recording(write_mcap(tmp_path / "a.mcap", events)).samples())[2:]
+    assert len(samples) > 6
+    for sample in samples:
+        front, left = sample.observation.frames
+        assert left.stamp_s - front.stamp_s == pytest.approx(-0.75, abs=0.2)
+        assert (sample.pose @ left.offset).is_near(truth(left.stamp_s - START_S), 0.002, 0.002)
+        time_s = sample.observation.stamp_s - START_S
+        for offset_s, *pose in sample.trajectory:
+            assert (sample.pose @ Pose(*pose)).is_near(truth(time_s + offset_s), 0.005, 0.002)
+    assert samples[3].trajectory[[0, -1], 0].tolist() == [-1.2, 1.2]

@@ -8,15 +8,14 @@ import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from wivi.errors import WiviError
+from wivi.geometry.history import MIXED_STAMPS_S, has_jumped_back
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
-from wivi.geometry.transforms import CLOCK_RESET_S
 from wivi.progress import progress
 from wivi.recordings.bags.moments import Moments
 from wivi.recordings.bags.options import BagOptions
@@ -31,7 +30,7 @@ from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.signals.recent import RecentSignals
 from wivi.signals.scan import Scan
-from wivi.survey.sample import Sample
+from wivi.survey.sample import Sample, trajectory_around
 
 Value = TypeVar("Value")
 
@@ -81,26 +80,31 @@ class Bag(Recording):
         records = iter(progress(self._records(), f"Reading {self.path.name}", total))
         for now_s, received_s in self._moments(recent, records):
             in_map = motion.in_map(received_s)
-            if (pose := in_map(now_s)) is None:
+            stamp_s = recent.newest_frame_s(now_s) or now_s
+            if (pose := in_map(stamp_s)) is None:
                 self._drop("moments with no pose in the map at their time")
-            elif not thinning.keeps(pose, now_s):
+            elif not thinning.keeps(pose, stamp_s):
                 self._drop(
                     f"moments within {thinning.distance_m:g} m and {thinning.turn_rad:g} rad "
                     "of the sample before"
                 )
             else:
                 seen = recent.observation(now_s, consume=True)
+                # Odometry places each signal, since the pose in the map may jump meanwhile.
+                in_odom = motion.in_odom(received_s)
+                moved = in_odom if in_odom(stamp_s) else in_map
                 # A signal whose own pose is unknown would be given a wrong label.
                 observation = Observation(
-                    frames=[frame for frame in self._storable(seen) if in_map(frame.stamp_s)],
-                    csi=[window for window in seen.csi if in_map(window.stamp_s)],
-                    scans=[scan for scan in seen.scans if in_map(scan.stamp_s)],
-                    stamp_s=now_s,
-                    odometry=motion.in_odom(received_s)(now_s),
+                    frames=[frame for frame in self._storable(seen) if moved(frame.stamp_s)],
+                    csi=[window for window in seen.csi if moved(window.stamp_s)],
+                    scans=[scan for scan in seen.scans if moved(scan.stamp_s)],
+                    stamp_s=stamp_s,
+                    odometry=in_odom(stamp_s),
                 )
                 if observation:
                     kept += 1
-                    yield Sample(observation.aligned(in_map), replace(pose, floor=self.floor))
+                    label, path = replace(pose, floor=self.floor), trajectory_around(moved, stamp_s)
+                    yield Sample(observation.aligned(moved), label, trajectory=path)
                 else:
                     self._drop("moments with no usable signal")
         if not kept:
@@ -132,7 +136,10 @@ class Bag(Recording):
                 "Camera '%s' will have no calibration, which costs accuracy. %s", camera, reason
             )
         for stream in robot.signals:
-            if np.diff(stream.arrivals.received_s).min(initial=0) < -CLOCK_RESET_S:
+            if any(
+                has_jumped_back(*two, MIXED_STAMPS_S)
+                for two in pairwise(stream.arrivals.received_s)
+            ):
                 raise WiviError(
                     f"{self.path}: the recorder's clock jumps back, so this is several runs in "
                     "one. Record each as a bag of its own, or without --use-sim-time."
@@ -161,9 +168,11 @@ class Bag(Recording):
                 self._drop(f"messages stamped over {MAX_DELAY_S:g} s from their arrival", name)
                 continue
             if camera := robot.camera_on.get(name):
-                ended_s = moments.add(name, stamp_s, True, stamp_s)
+                # Cameras that are stamped early, each by its own amount, still share a moment.
+                taken_s = stamp_s + robot.early_s(name)
+                ended_s = moments.add(name, taken_s, True, taken_s)
                 load = partial(self._read, robot.frame, record, stamp_s)
-                store = partial(recent.add_frame, camera, stamp_s, load)
+                store = partial(recent.add_frame, camera, stamp_s, load, taken_s)
             elif isinstance(signal := self._read(robot.signal, record, stamp_s), Csi):
                 ended_s = moments.add("", stamp_s, False, float(signal.stamps_s[-1]))
                 store = partial(recent.add_csi, signal)

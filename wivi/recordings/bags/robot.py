@@ -27,6 +27,8 @@ from wivi.signals.scan import Scan
 
 MAX_DELAY_S = 5.0
 """A stamp further than this from its message's arrival was made by another clock."""
+USUAL_DELAY_S = 0.12
+"""From a camera's exposure to the arrival of its image."""
 
 
 class Robot:
@@ -86,6 +88,11 @@ class Robot:
             if steps_s := [b - a for a, b in pairwise(stamps_s) if b > a]:
                 periods_s.append(median(steps_s))
         return min(periods_s, default=None)
+
+    def early_s(self, topic: str) -> float:
+        """How much older a topic's stamps are on arrival than a camera's usual delay explains."""
+        skew_s = self.skews_s[topic] or 0.0
+        return max(-skew_s - USUAL_DELAY_S, 0.0) if abs(skew_s) <= MAX_DELAY_S else 0.0
 
     def captured_s(self, record: Record) -> float | None:
         """A signal's stamp on the robot's clock; None for one that strays from its topic's rule."""

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wivi.geometry.transforms import CLOCK_RESET_S, Rigid, TransformBuffer
+from wivi.geometry.history import MIXED_STAMPS_S, Rigid, has_jumped_back
+from wivi.geometry.transforms import TransformBuffer
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Arrivals:
         after = bisect_right(self.received_s, received_s)
         near = slice(max(after - 1, 0), after + 1)
         offsets_s = np.subtract(self.stamps_s[near], self.received_s[near])
-        if abs(offsets_s[-1] - offsets_s[0]) > CLOCK_RESET_S:
+        if abs(offsets_s[-1] - offsets_s[0]) > MIXED_STAMPS_S:
             return received_s + float(offsets_s[0])
         return received_s + float(np.interp(received_s, self.received_s[near], offsets_s))
 
@@ -52,7 +53,7 @@ class Timeline:
 
     def add(self, parent: str, child: str, received_s: float, stamp_s: float, rigid: Rigid) -> None:
         parent, child, stamp_s = parent.lstrip("/"), child.lstrip("/"), stamp_s or received_s
-        if stamp_s < self._latest_s.get(child, stamp_s) - CLOCK_RESET_S:
+        if has_jumped_back(self._latest_s.get(child, stamp_s), stamp_s, MIXED_STAMPS_S):
             self.buffers.append(TransformBuffer())
             self._restarts_s.append(received_s)
             self._latest_s.clear()

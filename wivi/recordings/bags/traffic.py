@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wivi.errors import WiviError
-from wivi.geometry.transforms import Rigid
+from wivi.geometry.history import Rigid
 from wivi.messages.geometry import rigid_from_message, stamp_of
 from wivi.recordings.bags.decoding import decode, header_stamp_s
 from wivi.recordings.bags.records import Damage, Record, Topic

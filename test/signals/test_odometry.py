@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wivi import Pose
-from wivi.track.odometry import Odometry
+from wivi.signals.odometry import Odometry
 
 
 def steady(readings, period_s=0.1):

@@ -3,12 +3,30 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wivi.estimate import sigma_m
+from wivi.estimate import Hypothesis, sigma_m
 from wivi.geometry.pose import Pose
+
+FAR_M, FAR_RAD = 0.75, 0.5
+"""Beyond these, two poses of the robot contradict each other: one of them is wrong."""
+
+
+def disagrees(
+    fix: Hypothesis, slam: Pose, distance_m: float = FAR_M, turn_rad: float = FAR_RAD
+) -> bool:
+    """Whether a fix is further from the SLAM pose than the limits plus three of its own sigmas.
+
+    A SLAM pose that names no floor is taken to be on the fix's.
+    """
+    distance_m += 3 * sigma_m(fix.covariance)
+    turn_rad += 3 * math.sqrt(fix.covariance[2, 2])
+    return not fix.pose.is_near(
+        replace(slam, floor=slam.floor or fix.pose.floor), distance_m, turn_rad
+    )
 
 
 @dataclass(frozen=True)
@@ -48,9 +66,38 @@ class SlamReading:
 
         It is measured at the robot: far from odom's origin, a slight turn moves map→odom by metres.
         """
-        reckoned = self.reckoned_from(earlier)
-        turn = abs(reckoned.turn_to(self.pose))
-        return reckoned.distance_to(self.pose) <= distance_m and turn <= turn_rad
+        return self.reckoned_from(earlier).is_near(self.pose, distance_m, turn_rad)
+
+
+class PublisherConflict:
+    """Finds two programs publishing map→odom, which makes the pose flip between their values."""
+
+    _STEP_M, _STEP_RAD = 0.1, 0.05
+    _FLIPS, _WITHIN_S = 6, 5.0
+
+    def __init__(self) -> None:
+        self._last: SlamReading | None = None
+        self._left: SlamReading | None = None
+        """The value that the latest step moved away from."""
+        self._flips_s: deque[float] = deque(maxlen=self._FLIPS)
+
+    def update(self, reading: SlamReading, now_s: float) -> None:
+        last, self._last = self._last, reading
+        if last is None or reading.is_near(last, self._STEP_M, self._STEP_RAD):
+            return
+        before = reading.reckoned_from(last)
+        half_m = max(before.distance_to(reading.pose), self._STEP_M) / 2
+        half_rad = max(abs(before.turn_to(reading.pose)), self._STEP_RAD) / 2
+        if self._left and reading.is_near(self._left, half_m, half_rad):
+            self._flips_s.append(now_s)
+        self._left = last
+
+    def since_s(self, now_s: float) -> float | None:
+        """If the pose has lately flipped back and forth, when those flips began."""
+        flips_s = self._flips_s
+        if len(flips_s) == self._FLIPS and now_s - flips_s[0] <= self._WITHIN_S:
+            return flips_s[0]
+        return None
 
 
 class SlamTrust:
@@ -61,11 +108,13 @@ class SlamTrust:
     def reset(self) -> None:
         self.reading: SlamReading | None = None
         self._jumped_s = -math.inf
+        self._conflict = PublisherConflict()
         self._sigma_m = self._sigma_rad = 0.0
 
     def update(self, reading: SlamReading, now_s: float) -> SlamReading | None:
         """Takes the newest transforms. If the pose has jumped, returns the reading before."""
         before, self.reading = self.reading, reading
+        self._conflict.update(reading, now_s)
         if before is None or reading.is_near(before, self.limits.jump_m, self.limits.jump_rad):
             return None
         self._jumped_s = now_s
@@ -85,6 +134,8 @@ class SlamTrust:
             return "there is no SLAM pose on TF"
         if now_s - self.reading.stamp_s > self.limits.age_s:
             return "the SLAM pose is stale"
+        if self._conflict.since_s(now_s) is not None:
+            return "two programs publish map→odom"
         if now_s - self._jumped_s < self.limits.settle_s:
             return "the SLAM pose has just jumped"
         if self._sigma_m > self.limits.sigma_m or self._sigma_rad > self.limits.sigma_rad:

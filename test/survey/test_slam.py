@@ -3,11 +3,12 @@ import pytest
 from rosbags.highlevel import AnyReader
 
 from wivi import Pose
+from wivi.estimate import Hypothesis
 from wivi.geometry.transforms import TransformBuffer
 from wivi.messages.geometry import add_transforms, stamp_of
 from wivi.signals.recent import RecentSignals
-from wivi.surveyor.collector import Senses
-from wivi.surveyor.slam import SlamLimits, SlamReading, SlamTrust
+from wivi.survey.slam import SlamLimits, SlamReading, SlamTrust, disagrees
+from wivi.surveyor.collector import SensorInputs
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def trust():
 
 def test_a_real_healthy_amcl_is_trusted_throughout(data):
     trust, doubts = SlamTrust(SlamLimits()), []
-    senses = Senses(RecentSignals(), TransformBuffer(30))
+    senses = SensorInputs(RecentSignals(), TransformBuffer(30))
     with AnyReader([data / "bags/nav2_turtlebot/nav2_turtlebot.mcap"]) as bag:
         for connection, _, raw in bag.messages():
             message = bag.deserialize(raw, connection.msgtype)
@@ -58,3 +59,17 @@ def test_a_slight_turn_far_from_the_origin_of_odom_is_no_jump(trust):
     map_from_odom = Pose(50, 0, 0.03) @ Pose(50, 0).inverse()
     assert abs(map_from_odom.y) > 1
     assert trust.update(SlamReading(map_from_odom, Pose(50, 0), 1.0), 1.0) is None
+
+
+def test_two_publishers_are_named_even_when_they_nearly_agree(trust):
+    for step in range(10):
+        trust.update(SlamReading(Pose(0.2 * (step % 2), 0), Pose(50, 0), step / 10), step / 10)
+    assert trust.doubt(1.0) == "two programs publish map→odom"
+
+
+def test_a_fix_disagrees_only_beyond_its_own_uncertainty():
+    def fix(sigma, floor=""):
+        return Hypothesis(Pose(2, 0, floor=floor), np.eye(3) * sigma**2)
+
+    assert disagrees(fix(0.1), Pose()) and not disagrees(fix(0.5), Pose())
+    assert disagrees(fix(0.5, "2"), Pose(floor="3")) and not disagrees(fix(0.5, "2"), Pose())
