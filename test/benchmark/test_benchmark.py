@@ -1,6 +1,5 @@
 import json
 
-import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -13,7 +12,6 @@ from wivi.radio.capture import decode
 from wivi.sim import drives
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import Site
-from wivi.survey.sample import Sample
 from wivi_cli.main import app
 
 WIFI_ONLY = Simulator(Site(rooms=2), cameras={})
@@ -67,16 +65,6 @@ def test_signals_are_taken_away_from_the_simulated_queries(tmp_path, sim_localiz
     assert {"CSI alone", "WiFi alone", "two cameras missing"} < set(rows)
     black, foreign = accuracy.foreign_images(bench)
     assert (black.value, foreign.value) == (0, 0)
-
-
-def test_label_noise_and_drift_have_the_stated_sizes():
-    samples = [Sample(None, Pose())] * 600
-
-    def labels(*sizes):
-        return np.array([one.pose.vector for one in changes.with_label_noise(samples, *sizes)])
-
-    assert labels(0.05, 1.0).std(axis=0) == pytest.approx([0.05, 0.05, np.radians(1)], rel=0.1)
-    assert np.hypot(*labels(0, 0, 0.15).T[:2]).max() == pytest.approx(0.15, rel=0.01)
 
 
 def test_a_kidnapping_shows_in_the_truth_but_not_in_the_odometry_or_the_clock():

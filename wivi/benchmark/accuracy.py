@@ -13,7 +13,7 @@ from wivi.estimate import Status
 from wivi.evaluate.outcomes import Query, answer
 from wivi.evaluate.scores import Scores, score
 from wivi.locate.localizer import Localizer
-from wivi.sim import drives
+from wivi.sim import conditions, drives
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import Site
 
@@ -55,7 +55,7 @@ def no_rig(bench: Bench) -> Iterator[Row]:
 
 def noisy_labels(bench: Bench) -> Iterator[Row]:
     for dataset in _calibrated(bench):
-        noisy = changes.with_label_noise(bench.survey(dataset).samples, 0.05, 1.0, drift_m=0.15)
+        noisy = conditions.with_label_noise(bench.survey(dataset).samples, 0.05, 1.0, drift_m=0.15)
         localizer = bench.retrained(dataset, noisy)
         for test in dataset.tests:
             scores = located(localizer, bench.queries(dataset, test))

@@ -1,7 +1,6 @@
 """Ways to make a survey or its queries harder."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations, cycle
 
@@ -9,15 +8,11 @@ import cv2
 import numpy as np
 
 from wivi.evaluate.outcomes import Query
-from wivi.geometry.pose import Pose
 from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
-from wivi.survey.sample import Sample
 
 SIGNALS = {"frames": "images", "csi": "CSI", "scans": "RSSI"}
 """From the fields of an observation to their names in a table."""
-_DRIFT_PERIOD = 150
-"""In samples: some tens of metres of driving."""
 
 
 def only(queries: Sequence[Query], *signals: str) -> list[Query]:
@@ -49,19 +44,6 @@ def showing(queries: Sequence[Query], views: Iterable[Sequence[np.ndarray]]) -> 
         (replace(seen, frames=tuple(map(swapped, seen.frames, cycle(view)))), truth)
         for (seen, truth), view in zip(only(queries, "frames"), cycle(views))
     ]
-
-
-def with_label_noise(
-    samples: Iterable[Sample], noise_m: float, noise_deg: float, drift_m: float = 0.0
-) -> Iterator[Sample]:
-    """Adds that much noise to x, y and yaw, and a drift that slowly grows to `drift_m` and back."""
-    random = np.random.default_rng(0)
-    for index, sample in enumerate(samples):
-        phase = math.tau * index / _DRIFT_PERIOD
-        drift = drift_m * math.sin(phase) * np.array([math.cos(phase / 3), math.sin(phase / 3), 0])
-        noise = random.normal(0, [noise_m, noise_m, math.radians(noise_deg)])
-        x, y, yaw_rad = (sample.pose.vector + drift + noise).tolist()
-        yield replace(sample, pose=Pose(x, y, yaw_rad, sample.pose.z))
 
 
 def kidnapped(drive: Sequence[Query], at: int, to: int) -> list[Query]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wivi.benchmark.changes import with_label_noise
 from wivi.errors import WiviError
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
@@ -14,6 +13,7 @@ from wivi.recordings.recording import Recording
 from wivi.signals.observation import Observation
 from wivi.sim import drives
 from wivi.sim.building import Building
+from wivi.sim.conditions import with_label_noise
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import OFFICE, Site
 from wivi.survey.database import SurveyDatabase

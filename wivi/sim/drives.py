@@ -10,6 +10,7 @@ import numpy as np
 from wivi.errors import WiviError
 from wivi.geometry.occupancy import OCCUPIED, OccupancyMap
 from wivi.geometry.pose import Pose
+from wivi.sim.building import Building
 from wivi.sim.simulator import Simulator
 from wivi.sim.trajectory import Speeds, Trajectory
 from wivi.survey.sample import Survey
@@ -21,11 +22,11 @@ RADIUS_M = 0.3
 _GOAL_TOLERANCE_M = 0.08
 
 
-def visit(space: FreeSpace, stops: np.ndarray) -> Trajectory:
+def visit(space: FreeSpace, stops: np.ndarray, floor: str = "") -> Trajectory:
     """A drive through those of (N, 2) stops that can be reached from the one before."""
     paths = [space.path(start, end) for start, end in pairwise(stops)]
     corners = np.vstack([stops[:1], *(path for path in paths if path is not None)])
-    return Trajectory.through(Pose(*stops[0].tolist()), corners)
+    return Trajectory.through(replace(Pose(*stops[0].tolist()), floor=floor), corners)
 
 
 def navigate(
@@ -47,27 +48,41 @@ def navigate(
     return Trajectory.through(start, path, goal.yaw_rad, speeds)
 
 
-def survey_drive(occupancy: OccupancyMap, spacing_m: float = 1.0) -> Trajectory:
+def survey_drive(occupancy: OccupancyMap, spacing_m: float = 1.0, floor: str = "") -> Trajectory:
     """The route that `wivi plan` gives."""
     space = FreeSpace(occupancy, RADIUS_M)
-    return visit(space, plan_route(space, spacing_m).stops)
+    return visit(space, plan_route(space, spacing_m).stops, floor)
 
 
-def errands(occupancy: OccupancyMap, count: int, seed: int = 0) -> Trajectory:
+def errands(occupancy: OccupancyMap, count: int, seed: int = 0, floor: str = "") -> Trajectory:
     """A drive to one random place after another."""
     stops = np.array([pose.xy for pose in anywhere(occupancy, count + 1, seed)])
-    return visit(FreeSpace(occupancy, RADIUS_M), stops)
+    return visit(FreeSpace(occupancy, RADIUS_M), stops, floor)
 
 
-def anywhere(occupancy: OccupancyMap, count: int, seed: int = 0) -> list[Pose]:
+def anywhere(occupancy: OccupancyMap, count: int, seed: int = 0, floor: str = "") -> list[Pose]:
     """Random poses, at least half a metre from walls and furniture."""
     random = np.random.default_rng(seed)
     places = random.choice(FreeSpace(occupancy, radius_m=0.5).xy, count).tolist()
-    return [Pose(x, y, random.uniform(-np.pi, np.pi)) for x, y in places]
+    return [Pose(x, y, random.uniform(-np.pi, np.pi), floor=floor) for x, y in places]
+
+
+def by_lift(
+    building: Building, start: Pose, goal: Pose, period_s: float, ride_s: float = 6.0
+) -> list[Pose | None]:
+    """The poses of a drive to the lift, a ride, and a drive to the goal. In the lift, None."""
+    legs = []
+    for begin, end in ((start, building.lift(start.floor)), (building.lift(goal.floor), goal)):
+        leg = navigate(building.maps[begin.floor], begin, end, Speeds())
+        if leg is None:
+            raise WiviError(f"There is no way from {begin} to {end}.")
+        legs.append(leg.every(period_s))
+    return [*legs[0], *[None] * round(ride_s / period_s), *legs[1]]
 
 
 def survey(simulator: Simulator, spacing_m: float = 1.0, period_s: float = 0.8) -> Survey:
-    """Samples along the planned route, with exact labels: one each 0.4 m by default."""
-    occupancy = simulator.building.occupancy
-    poses = survey_drive(occupancy, spacing_m).every(period_s)
-    return Survey(list(simulator.samples(poses, period_s)), {"": occupancy})
+    """Samples along each floor's planned route, with exact labels: one each 0.4 m by default."""
+    maps = simulator.building.maps
+    routes = (survey_drive(occupancy, spacing_m, floor) for floor, occupancy in maps.items())
+    poses = (pose for route in routes for pose in route.every(period_s))
+    return Survey(list(simulator.samples(poses, period_s)), maps)

@@ -30,12 +30,17 @@ class Mesh:
     """(height, width, 3) uint8."""
 
 
-def room_mesh(panels: list[Panel], light: np.random.Generator) -> Mesh:
+def room_mesh(panels: list[Panel], light: np.random.Generator | None) -> Mesh:
+    """Without `light`, each panel shows its own colours."""
     vertices = np.concatenate([panel.corners for panel in panels])
-    lamp = light.uniform(*np.quantile(vertices, [0.3, 0.7], axis=0))
-    lamp[2] = 0.8 * HEIGHT_M
-    tint = light.uniform(0.85, 1.1) * (1 + light.normal(0, 0.03) * np.array([1, 0, -1]))
-    texture, corners_px = _pack([_lit(panel, lamp, tint) for panel in panels])
+    if light is None:
+        images = [paint(panel) for panel in panels]
+    else:
+        lamp = light.uniform(*np.quantile(vertices, [0.3, 0.7], axis=0))
+        lamp[2] = 0.8 * HEIGHT_M
+        tint = light.uniform(0.85, 1.1) * (1 + light.normal(0, 0.03) * np.array([1, 0, -1]))
+        images = [_lit(panel, lamp, tint) for panel in panels]
+    texture, corners_px = _pack(images)
     triangles = 4 * np.arange(len(panels))[:, None, None] + [[0, 1, 2], [0, 2, 3]]
     return Mesh(vertices, triangles.reshape(-1, 3), corners_px / texture.shape[1::-1], texture)
 

@@ -7,7 +7,8 @@ import numpy as np
 from wivi.sim.building import Building
 
 _POWER_AT_1_M_DBM = -36.0
-_WALL_LOSS_DB = 5.0
+_WALL_LOSS_DB, _FLOOR_LOSS_DB = 5.0, 14.0
+_STOREY_M = 3.0
 _STRONGEST_PATHS = 24
 _ECHO_RANGE_M = 7.0
 _HEIGHT_M = 2.2
@@ -26,15 +27,20 @@ class Paths:
 
 
 class Propagation:
-    def __init__(self, building: Building) -> None:
-        rooms = building.rooms
+    """To receivers on one floor, in the frame of the plan with z = 0 on that floor."""
+
+    def __init__(self, building: Building, floor: str) -> None:
+        site, rooms = building.site, building.floors[floor]
         self._walls = np.array([wall.corners[:2, :2] for room in rooms for wall in room.walls])
         reflectors = [panel for room in rooms for panel in (*room.walls, *room.furniture[::5])]
         self._points = np.array([panel.centre + 0.06 * panel.normal for panel in reflectors])
         phases = np.array([panel.seed % 360 for panel in reflectors])
         self._reflection = 0.4 * np.exp(1j * np.radians(phases))
-        self.access_points = _place_access_points(building)
-        """(access points, 3) positions."""
+        by_level = [_place_access_points(building, level) for level in range(site.floors)]
+        self.floors_up = np.repeat(np.arange(site.floors), len(by_level[0])) - site.level(floor)
+        """(access points,) how many floors above the receivers each one is."""
+        self.access_points = np.vstack(by_level) + np.outer(self.floors_up, (0, 0, _STOREY_M))
+        """(access points, 3) positions of those on all floors."""
         self._walls_to_points: dict[int, np.ndarray] = {}
 
     def paths(self, access_point: int, receiver: np.ndarray) -> Paths:
@@ -50,7 +56,8 @@ class Propagation:
         legs_m = np.linalg.norm(legs, axis=-1)
         lengths_m = legs_m.sum(axis=0)
         gains = np.append(1, self._reflection[near]) / lengths_m**1.25
-        gains *= 10 ** ((_POWER_AT_1_M_DBM - _WALL_LOSS_DB * walls) / 20)
+        loss_db = _WALL_LOSS_DB * walls + _FLOOR_LOSS_DB * abs(self.floors_up[access_point])
+        gains *= 10 ** ((_POWER_AT_1_M_DBM - loss_db) / 20)
         best = np.argsort(-np.abs(gains))[:_STRONGEST_PATHS]
         return Paths(gains[best], lengths_m[best], *(legs / legs_m[..., None])[:, best])
 
@@ -70,12 +77,13 @@ def _side(direction: np.ndarray, point: np.ndarray) -> np.ndarray:
     return direction.real * point.imag > direction.imag * point.real
 
 
-def _place_access_points(building: Building) -> np.ndarray:
+def _place_access_points(building: Building, level: int) -> np.ndarray:
     """They zigzag from west to east, about one to every two rooms."""
     count = max(4, building.site.rooms // 2)
     order = np.arange(count)
-    shares = np.column_stack([(order + 0.5) / count, 0.2 + 0.6 * (order % 2)])
-    shares += building.site.random("access points").uniform(-0.3, 0.3, (count, 2)) / count
-    if (moved := building.site.moved_access_point) is not None:
+    shares = np.column_stack([(order + 0.5) / count, 0.2 + 0.6 * ((order + level) % 2)])
+    jitter = building.site.random("access points").uniform(-0.3, 0.3, (level + 1, count, 2))
+    shares += jitter[level] / count
+    if not level and (moved := building.site.moved_access_point) is not None:
         shares[moved % count, 1] = 1 - shares[moved % count, 1]
     return np.column_stack([shares * building.size_m, np.full(count, _HEIGHT_M)])

@@ -14,7 +14,7 @@ _LIGHT_M_S = 299_792_458.0
 _CARRIER_HZ = 2.437e9
 _ANTENNA_HEIGHT_M = 0.5
 _NOISE_DBM, _SENSITIVITY_DBM = -92.0, -86.0
-_RANGE_M = 25.0
+_RANGE_M, _RANGE_FLOORS = 25.0, 2
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,10 @@ class Radio:
     """Every access point shows in scans, and every third one sends packets that give CSI."""
 
     def __init__(self, building: Building, card: Card) -> None:
-        self._propagation = Propagation(building)
+        self._propagations = {floor: Propagation(building, floor) for floor in building.floors}
         self._site, self._card = building.site, card
-        site, count = building.site, len(self._propagation.access_points)
+        site = building.site
+        count = len(self._propagations[site.floor_names[0]].access_points)
         self._power_today_db = site.random("power", site.day).normal(0, 1, count)
         # The receive chains lock to other phases at each power-up.
         self._chains = 1j ** site.random("chains", site.day).integers(4, size=card.antennas)
@@ -54,13 +55,15 @@ class Radio:
         return [window for window in windows if window.power_dbm.mean() > _SENSITIVITY_DBM]
 
     def _in_range(self, pose: Pose) -> list[int]:
-        distances_m = np.linalg.norm(self._propagation.access_points[:, :2] - pose.xy, axis=1)
-        return np.flatnonzero(distances_m < _RANGE_M).tolist()
+        xy, propagation = self._site.to_plan(pose).xy, self._propagations[pose.floor]
+        near = np.linalg.norm(propagation.access_points[:, :2] - xy, axis=1) < _RANGE_M
+        return np.flatnonzero(near & (abs(propagation.floors_up) <= _RANGE_FLOORS)).tolist()
 
     def _channel(self, index: int, pose: Pose) -> np.ndarray:
         """(antennas, streams, subcarriers), for antennas in rows half a wavelength apart."""
-        card = self._card
-        paths = self._propagation.paths(index, np.append(pose.xy, _ANTENNA_HEIGHT_M))
+        card, propagation = self._card, self._propagations[pose.floor]
+        pose = self._site.to_plan(pose)
+        paths = propagation.paths(index, np.append(pose.xy, _ANTENNA_HEIGHT_M))
         frequencies_hz = _CARRIER_HZ + np.array(card.subcarriers) * card.spacing_hz
         delays = np.exp(-2j * np.pi * np.outer(paths.lengths_m / _LIGHT_M_S, frequencies_hz))
         sideways = paths.arrivals @ pose.matrix[:3, 1]
@@ -96,4 +99,4 @@ class Radio:
 
 
 def _address(index: int) -> str:
-    return f"02:00:00:00:00:{index + 1:02x}"
+    return "02:00:00:00:{:02x}:{:02x}".format(*divmod(index + 1, 256))

@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -18,13 +18,15 @@ _NEAR_M, _FAR_M = 0.03, 18.0
 
 
 class Renderer:
-    """Use it from one thread only, as OpenGL asks."""
+    """Draws one floor. Use it from one thread only, as OpenGL asks."""
 
-    def __init__(self, building: Building, largest_size: tuple[int, int]) -> None:
+    def __init__(
+        self, building: Building, floor: str, largest_size: tuple[int, int], lit: bool = True
+    ) -> None:
         self._mujoco, self._opengl = load_mujoco()
         mujoco = self._mujoco
         self._opengl.make_current()
-        model = self._compile(building, largest_size)
+        model = self._compile(building, floor, largest_size, lit)
         data = mujoco.MjData(model)
         mujoco.mj_kinematics(model, data)
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -40,10 +42,10 @@ class Renderer:
         self._room_fields = {"dataid", "matid", "texid", "pos", "mat"} & set(dir(mujoco.MjvGeom))
         self._centres = data.geom_xpos.copy()
 
-    def render(self, camera: Camera, map_from_base: Pose) -> np.ndarray:
+    def render(self, camera: Camera, plan_from_base: Pose) -> np.ndarray:
         """(height, width, 3) uint8 RGB, through the camera's lens."""
-        map_from_optical = map_from_base.matrix @ camera.base_from_optical
-        _, down, forward, position = map_from_optical[:3].T
+        plan_from_optical = plan_from_base.matrix @ camera.base_from_optical
+        _, down, forward, position = plan_from_optical[:3].T
         half_height, lens = _lens(replace(camera, xyz=(0, 0, 0), rpy=(0, 0, 0)))
         for eye in self._eyes:
             eye.pos, eye.forward, eye.up = position, forward, -down
@@ -67,14 +69,15 @@ class Renderer:
             for name in self._room_fields:
                 setattr(self._slots[slot], name, getattr(self._rooms[room], name))
 
-    def _compile(self, building: Building, size: tuple[int, int]) -> Any:
+    def _compile(self, building: Building, floor: str, size: tuple[int, int], lit: bool) -> Any:
         mujoco, site = self._mujoco, building.site
         spec = mujoco.MjSpec()
         spec.visual.global_.offwidth, spec.visual.global_.offheight = size
         spec.visual.quality.offsamples = spec.visual.quality.shadowsize = 0
         spec.visual.headlight.active = 0
-        for index, room in enumerate(building.rooms):
-            mesh, name = room_mesh(room.panels, site.random("light", index, site.day)), str(index)
+        for index, room in enumerate(building.floors[floor]):
+            light = site.random("light", index + site.level(floor) * site.rooms, site.day)
+            mesh, name = room_mesh(room.panels, light if lit else None), str(index)
             height, width, _ = mesh.texture.shape
             flat = mujoco.mjtTexture.mjTEXTURE_2D
             texture = spec.add_texture(name=name, type=flat, width=width, height=height, nchannel=3)
@@ -98,7 +101,7 @@ class Renderer:
         return spec.compile()
 
 
-@cache
+@lru_cache(maxsize=8)
 def _lens(camera: Camera) -> tuple[float, tuple[np.ndarray, np.ndarray]]:
     """A centred pinhole view that covers the camera's: its half height at unit distance, and
     the maps that take its pixels, whose rows run upwards, to the camera's."""

@@ -4,6 +4,7 @@ In a room's own frame, x runs along the corridor and y from the outer wall to th
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -51,8 +52,13 @@ class Room:
         return [*self.furniture, *self.walls, *self.other_surfaces]
 
 
-def furnished_room(site: Site, design: int, closed_ends: tuple[bool, bool]) -> Room:
-    """`closed_ends` says whether the corridor stops at this room's left and right side."""
+def furnished_room(
+    site: Site, design: int, closed_ends: tuple[bool, bool], refurnished: Sequence[int] = ()
+) -> Room:
+    """`closed_ends` says whether the corridor stops at this room's left and right side.
+
+    Each number in `refurnished` replaces two pieces of furniture by others.
+    """
     random = site.random("room", design)
     paint = PAINTS[(design + site.seed) % len(PAINTS)]
     x0, x1, y0, y1 = WALL_M, WIDTH_M - WALL_M, WALL_M, DEPTH_M - WALL_M
@@ -73,7 +79,8 @@ def furnished_room(site: Site, design: int, closed_ends: tuple[bool, bool]) -> R
         ]
         surfaces += _floor_and_ceiling(DEPTH_M, middle, textures.tiles, (170, 174, 178))
         surfaces += _lintel(left, paint)
-    return Room(_seeded(walls, random), _seeded(surfaces, random), _furniture(site, design))
+    furniture = _furniture(site, design, refurnished)
+    return Room(_seeded(walls, random), _seeded(surfaces, random), furniture)
 
 
 def _walls(outline: list[Point], colour: Colour) -> list[Panel]:
@@ -106,12 +113,17 @@ def _lintel(left: float, paint: Colour) -> list[Panel]:
     ]
 
 
-def _furniture(site: Site, design: int) -> list[Panel]:
+def _furniture(site: Site, design: int, refurnished: Sequence[int]) -> list[Panel]:
     """On a later day, half of the pieces have slid along their wall and some hold other things."""
     kinds = site.random("kinds", design).permutation(len(PIECES))
+    randoms = [site.random("piece", design, index) for index in range(len(_FURNITURE_PLACES))]
+    for number in refurnished:
+        change = site.random("refurnished", design, number)
+        for index in change.choice(len(randoms), 2, replace=False):
+            kinds[index] = (kinds[index] + change.integers(1, len(PIECES))) % len(PIECES)
+            randoms[index] = site.random("other piece", design, index, number)
     panels = []
-    for index, place in enumerate(_FURNITURE_PLACES):
-        random = site.random("piece", design, index)
+    for index, (place, random) in enumerate(zip(_FURNITURE_PLACES, randoms, strict=True)):
         today = site.random("moves", design, index, site.day)
         piece = _seeded(PIECES[kinds[index]](random), random)
         if site.day and today.random() < 0.5:

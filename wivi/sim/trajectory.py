@@ -22,6 +22,7 @@ class Trajectory:
     """(N,) from 0."""
     poses: np.ndarray
     """(N, 3) x, y and a yaw that is not wrapped."""
+    floor: str = ""
 
     @classmethod
     def through(
@@ -48,7 +49,7 @@ class Trajectory:
         steps = np.diff(poses, axis=0, prepend=poses[:1])
         driving_s = np.linalg.norm(steps[:, :2], axis=1) / speeds.drive_m_s
         turning_s = np.abs(steps[:, 2]) / speeds.turn_rad_s
-        return cls(np.cumsum(driving_s + turning_s), np.array(poses))
+        return cls(np.cumsum(driving_s + turning_s), np.array(poses), start.floor)
 
     @property
     def duration_s(self) -> float:
@@ -57,7 +58,7 @@ class Trajectory:
     def pose_at(self, time_s: float) -> Pose:
         """Before the start and after the end, the robot stands."""
         x, y, yaw_rad = (float(np.interp(time_s, self.times_s, axis)) for axis in self.poses.T)
-        return Pose(x, y, wrap_angle(yaw_rad))
+        return Pose(x, y, wrap_angle(yaw_rad), floor=self.floor)
 
     def every(self, period_s: float) -> list[Pose]:
         return [self.pose_at(time_s) for time_s in np.arange(0, self.duration_s, period_s).tolist()]

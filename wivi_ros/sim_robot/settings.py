@@ -88,8 +88,8 @@ class RobotSettings(NodeSettings):
 
     @property
     def site(self) -> Site:
-        changes = (None if n < 0 else n for n in (self.redecorated, self.moved_access_point))
-        return Site(self.rooms, self.seed, self.day, *changes)
+        quarter, moved = (None if n < 0 else n for n in (self.redecorated, self.moved_access_point))
+        return Site(self.rooms, self.seed, self.day, quarter, moved)
 
     @property
     def cameras(self) -> dict[str, Camera]:
