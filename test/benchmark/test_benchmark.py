@@ -6,9 +6,7 @@ from typer.testing import CliRunner
 from wivi import Pose, WiviError
 from wivi.benchmark import accuracy, changes, tracking
 from wivi.benchmark.bench import Bench, Trained
-from wivi.benchmark.intel import random_log
 from wivi.benchmark.rows import SpeedRow, as_markdown
-from wivi.radio.capture import decode
 from wivi.sim import drives
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import Site
@@ -74,10 +72,6 @@ def test_a_kidnapping_shows_in_the_truth_but_not_in_the_odometry_or_the_clock():
     assert was.distance_to(now) == pytest.approx(1.1)
     assert before.odometry.distance_to(after.odometry) == pytest.approx(0.1, abs=0.02)
     assert after.scans[0].stamp_s == after.stamp_s == before.stamp_s + 1
-
-
-def test_every_packet_of_the_random_intel_log_decodes():
-    assert decode("intel", random_log(50)).packets == 50
 
 
 def test_a_name_cannot_break_out_of_its_cell():

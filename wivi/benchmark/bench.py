@@ -38,7 +38,6 @@ class Bench:
     settings: TrainSettings = field(default_factory=TrainSettings)
     rooms: int = OFFICE
     max_queries: int | None = None
-    node_duration_s: float = 30.0
     import_s: dict[Dataset, float] = field(default_factory=dict, init=False)
     _surveys: dict[Dataset, Survey] = field(default_factory=dict, init=False)
     _models: dict[Dataset, Trained] = field(default_factory=dict, init=False)

@@ -1,11 +1,14 @@
 """A quarter of the building is redecorated and an access point moves. Does a refresh mend it?"""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from wivi.benchmark.bench import Bench
 from wivi.benchmark.dry_run import DryRun
+from wivi.benchmark.rows import FigureRow, Row
 from wivi.estimate import Status
 from wivi.evaluate.outcomes import answer
 from wivi.evaluate.scores import score
@@ -20,6 +23,11 @@ from wivi.surveyor.update import update_model
 from wivi.train.settings import TrainSettings
 
 QUARTER, ACCESS_POINT = 0, 0
+
+
+def after_redecoration(bench: Bench) -> Iterator[Row]:
+    for figure, value in run(bench.new_folder(), Site(bench.rooms)).items():
+        yield FigureRow(bench.simulated.name, figure, value)
 
 
 def run(

@@ -1,7 +1,5 @@
 """Speed, each figure beside its baseline. Times are medians, on one thread unless stated."""
 
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -62,16 +60,6 @@ def scaling(bench: Bench) -> Iterator[Row]:
     yield SpeedRow(
         name, "within 0.25 m (%)", 100 * many.within(0.25), baseline, 100 * few.within(0.25)
     )
-
-
-def help_text(bench: Bench) -> Iterator[Row]:
-    def python(*arguments: str) -> None:
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-
-    ours_s, bare_s = median_s(
-        partial(python, "-m", "wivi_cli", "--help"), partial(python, "-c", "")
-    )
-    yield SpeedRow("", "`wivi --help` (s)", ours_s, "starting Python", bare_s)
 
 
 @cache

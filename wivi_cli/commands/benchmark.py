@@ -18,14 +18,10 @@ GROUPS = {
     "speed": {
         "fix": "wivi.benchmark.speed:fixes",
         "training": "wivi.benchmark.speed:training",
-        "intel": "wivi.benchmark.intel:decoding",
         "scale": "wivi.benchmark.speed:scaling",
-        "help": "wivi.benchmark.speed:help_text",
-        "node": "wivi_ros.benchmark.parts:node_under_load",
     },
     "refresh": {
-        "redecoration": "wivi.benchmark.refresh:after_redecoration",
-        "kills": "wivi_ros.benchmark.parts:after_kills",
+        "redecoration": "wivi.benchmark.redecoration:after_redecoration",
     },
 }
 PARTS = {name: function for group in GROUPS.values() for name, function in group.items()}
@@ -52,7 +48,6 @@ def command(
     method: Annotated[str | None, Option(help="As for `wivi train`.")] = None,
     queries: Annotated[int | None, Option(min=1, help="Only the first of each test.")] = None,
     rooms: Annotated[int, Option(help="Of the simulated building: 1 or an even number.")] = 6,
-    duration: Annotated[float, Option(min=1, help="Seconds of load on the node.")] = 30.0,
     as_json: Annotated[bool, Option("--json", help="Print JSON rather than Markdown.")] = False,
 ) -> None:
     """Measure accuracy and speed, on the simulator or on your own survey tables."""
@@ -76,18 +71,12 @@ def command(
     if method:
         find_method(method)
 
-    parts = []
-    for name in dict.fromkeys(names):
-        try:
-            parts.append(resolve_name(PARTS[name]))
-        except ModuleNotFoundError as error:
-            log.warning("Leaving out '%s', which needs %s. `make setup` adds it.", name, error.name)
-
+    parts = [resolve_name(PARTS[name]) for name in dict.fromkeys(names)]
     rows = []
     try:
         with TemporaryDirectory(prefix="wivi-") as work, threadpool_limits(1):
             settings = TrainSettings(method)
-            bench = Bench(Path(work), folder, tuple(data or ()), settings, rooms, queries, duration)
+            bench = Bench(Path(work), folder, tuple(data or ()), settings, rooms, queries)
             for row in (row for measure in parts for row in measure(bench)):
                 log.info(row.markdown())
                 rows.append(row)

@@ -4,8 +4,8 @@ from action_msgs.msg import GoalStatus
 from std_srvs.srv import Trigger
 from wivi_localization.msg import Status
 
+from benchmarks.kills import kill_surveyor, kill_training
 from wivi.model.manifest import Manifest
-from wivi_ros.benchmark.kills import kill_surveyor, kill_training
 from wivi_ros.dds import LATCHED
 
 

@@ -1,12 +1,11 @@
 """How fast an Intel 5300 log is decoded and scaled, against csiread."""
 
 import logging
-from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
-from wivi.benchmark.bench import Bench
-from wivi.benchmark.rows import Row, SpeedRow
+from wivi.benchmark.rows import SpeedRow
 from wivi.benchmark.speed import median_s
 from wivi.radio.capture import read_capture
 from wivi.radio.intel import CSI_CODE, HEADER, payload_size
@@ -16,16 +15,15 @@ log = logging.getLogger(__name__)
 PACKETS, _CHAINS, _STREAMS = 40_000, 3, 2
 
 
-def decoding(bench: Bench) -> Iterator[Row]:
-    path = bench.new_folder() / "random.dat"
+def measure(folder: Path) -> SpeedRow:
+    path = folder / "random.dat"
     path.write_bytes(random_log(PACKETS))
     data, work = f"{PACKETS:,} packets, {_CHAINS} x {_STREAMS}", "decode and scale Intel CSI (s)"
     try:
         import csiread
     except ImportError:
         log.warning("There is no baseline for Intel decoding: `pip install csiread` gives one.")
-        yield SpeedRow(data, work, median_s(lambda: read_capture(path))[0])
-        return
+        return SpeedRow(data, work, median_s(lambda: read_capture(path))[0])
 
     def by_csiread() -> None:
         reader = csiread.Intel(str(path), _CHAINS, _STREAMS, if_report=False)
@@ -33,7 +31,7 @@ def decoding(bench: Bench) -> Iterator[Row]:
         reader.get_scaled_csi(inplace=True)
 
     ours_s, theirs_s = median_s(lambda: read_capture(path), by_csiread)
-    yield SpeedRow(data, work, ours_s, "csiread", theirs_s)
+    return SpeedRow(data, work, ours_s, "csiread", theirs_s)
 
 
 def random_log(packets: int) -> bytes:

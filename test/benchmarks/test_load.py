@@ -1,7 +1,7 @@
 from dataclasses import replace
 
+from benchmarks.load import measure_node
 from wivi.geometry.pose import IDENTITY
-from wivi_ros.benchmark.load import measure_node
 
 
 def test_the_node_is_measured_under_full_load(sim_model, sim_queries):

@@ -23,6 +23,10 @@ from wivi_localization.msg import Status
 from wivi.errors import WiviError
 from wivi.geometry.pose import IDENTITY, Pose
 from wivi.signals.observation import Observation
+from wivi.sim.drives import errands
+from wivi.sim.rig import four_cameras
+from wivi.sim.simulator import Simulator
+from wivi.sim.site import Site
 from wivi_ros.dds import private_domain
 from wivi_ros.messages import geometry, image
 from wivi_ros.messages.wifi import csi_message, scan_message
@@ -47,6 +51,15 @@ class NodeLoad:
     memory_mb: float
     memory_growth_mb: float
     """Over the last three quarters of the run."""
+
+
+def simulated_video(site: Site) -> list[Observation]:
+    """Ten seconds of a drive on the first floor."""
+    simulator, period_s = Simulator(site, four_cameras(VGA)), 1 / CAMERA_HZ
+    route = errands(simulator.building.occupancy, count=5, floor=site.floor_names[0])
+    return [
+        seen for seen, _ in simulator.queries(route.every(period_s)[: 10 * CAMERA_HZ], period_s)
+    ]
 
 
 def measure_node(model: Path, drive: Sequence[Observation], duration_s: float) -> NodeLoad:

@@ -1,1 +1,0 @@
-"""Measuring the nodes: under load, and when they are killed."""
