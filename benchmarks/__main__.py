@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from threadpoolctl import threadpool_limits
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from wivi.benchmark.bench import Bench
 from wivi.benchmark.rows import FigureRow, SpeedRow, as_markdown
@@ -80,6 +80,34 @@ def kills(count: Annotated[int, Option(min=1, help="Kills of each program.")] = 
 
     with _work_folder() as work:
         print(as_markdown([FigureRow("simulated", *item) for item in run(work, count).items()]))
+
+
+@app.command()
+def building(
+    folder: Annotated[Path, Argument(help="Where the survey database is kept for the next run.")],
+    samples: Annotated[int, Option(min=200, help="10,000 cover about 4,000 m².")] = 10_000,
+    baseline: Annotated[
+        Path | None,
+        Option(
+            help="A folder with survey.csv and test*.csv, to compare the time of a fix with. "
+            "By default, six simulated rooms."
+        ),
+    ] = None,
+    survey_only: Annotated[bool, Option("--survey-only", help="Only make the database.")] = False,
+) -> None:
+    """Measure training, the model, the node and a refresh in a large simulated building."""
+    from benchmarks.building import LargeBuilding
+
+    large = LargeBuilding(folder, samples)
+    large.survey()
+    if not survey_only:
+        rows = []
+        try:
+            with _work_folder() as work:
+                for row in large.measure(Bench(work, baseline)):
+                    rows.append(row)
+        finally:  # A late failure does not lose what was measured.
+            print(as_markdown(rows))
 
 
 logging.basicConfig(format="%(message)s")

@@ -1,12 +1,17 @@
 import json
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from wivi import Pose, WiviError
+from wivi import Estimate, Hypothesis, Pose, Status, WiviError
 from wivi.benchmark import accuracy, changes, tracking
 from wivi.benchmark.bench import Bench, Trained
+from wivi.benchmark.datasets import Dataset, find_datasets
 from wivi.benchmark.rows import SpeedRow, as_markdown
+from wivi.evaluate.outcomes import Outcome
+from wivi.geometry.floors import FloorLayout
 from wivi.sim import drives
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import Site
@@ -77,3 +82,26 @@ def test_a_kidnapping_shows_in_the_truth_but_not_in_the_odometry_or_the_clock():
 def test_a_name_cannot_break_out_of_its_cell():
     row = SpeedRow("a|b\nc", "work", 2.0, "baseline", 8.0)
     assert as_markdown([row]).endswith("\n| a\\|b c | work | 2 | baseline | 8 | 0.25 |")
+
+
+def test_a_second_set_of_labels_is_tested_only_against_its_own(tmp_path):
+    for name in ("survey", "survey_amcl", "test", "test_amcl", "test_night"):
+        write_table(tmp_path / f"{name}.csv", [Pose(2.0, 2.0)])
+    found = [(one.survey.path.stem, list(one.tests)) for one in find_datasets(tmp_path)]
+    assert found == [("survey", ["test", "test_night"]), ("survey_amcl", ["test_amcl"])]
+
+
+def test_an_unsurveyed_floor_counts_only_towards_sure_and_wrong():
+    localizer = SimpleNamespace(layout=FloorLayout(("1", "2")), points=np.zeros((1, 3)))
+    estimate = Estimate(Status.OK, (Hypothesis(Pose(floor="1"), np.eye(3)),))
+    outcomes = [Outcome(estimate, Pose(floor=floor)) for floor in "1113"]
+    surveyed, whole = accuracy.rows_by_coverage(Dataset("", None, {}), "", "", localizer, outcomes)
+    assert (surveyed.queries, surveyed.right_floor, surveyed.ok_and_wrong) == (3, 1, 0)
+    assert whole.value == 25
+
+
+def test_each_hard_condition_changes_the_images_and_keeps_the_truth(sim_queries):
+    cases = dict(changes.under_hard_conditions(sim_queries[:1]))
+    images = {queries[0][0].frames[0].image for queries in (sim_queries, *cases.values())}
+    assert (len(cases), len(images)) == (3, 4)
+    assert {queries[0][1] for queries in cases.values()} == {sim_queries[0][1]}

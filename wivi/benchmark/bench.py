@@ -13,6 +13,7 @@ from wivi.errors import WiviError
 from wivi.evaluate.outcomes import Query
 from wivi.locate.localizer import Localizer
 from wivi.methods import load_model
+from wivi.sim.scenarios import FIRST_BENCHMARK_SEED
 from wivi.sim.site import OFFICE
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.sample import Sample, Survey
@@ -38,6 +39,10 @@ class Bench:
     settings: TrainSettings = field(default_factory=TrainSettings)
     rooms: int = OFFICE
     max_queries: int | None = None
+    first_seed: int = FIRST_BENCHMARK_SEED
+    """Of the generated scenarios."""
+    report: Path | None = None
+    """A folder that exists, for pictures."""
     import_s: dict[Dataset, float] = field(default_factory=dict, init=False)
     _surveys: dict[Dataset, Survey] = field(default_factory=dict, init=False)
     _models: dict[Dataset, Trained] = field(default_factory=dict, init=False)

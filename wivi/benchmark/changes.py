@@ -1,6 +1,6 @@
 """Ways to make a survey or its queries harder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, cycle
 
@@ -10,6 +10,7 @@ import numpy as np
 from wivi.evaluate.outcomes import Query
 from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
+from wivi.sim import conditions
 
 SIGNALS = {"frames": "images", "csi": "CSI", "scans": "RSSI"}
 """From the fields of an observation to their names in a table."""
@@ -29,16 +30,28 @@ def without_two_cameras(queries: Sequence[Query]) -> list[Query]:
     ]
 
 
-def uncalibrated(observation: Observation) -> Observation:
-    frames = tuple(replace(frame, calibration=None) for frame in observation.frames)
-    return replace(observation, frames=frames)
+def under_hard_conditions(queries: Sequence[Query]) -> Iterator[tuple[str, list[Query]]]:
+    """Each condition's name and queries. The condition's strength is drawn for each query."""
+    frames = [frame for seen, _ in queries for frame in seen.frames]
+    if not frames:
+        return
+    kinds: dict[str, Callable[[np.random.Generator], conditions.Condition]] = {
+        "simulated darkness": conditions.dark,
+        "simulated crowd": conditions.crowded,
+    }
+    if all(frame.calibration for frame in frames):
+        kinds["simulated blur of a 2 rad/s turn"] = conditions.blurred
+    for name, kind in kinds.items():
+        random = np.random.default_rng(0)
+        yield name, [(conditions.combined(kind(random))(seen), truth) for seen, truth in queries]
 
 
 def showing(queries: Sequence[Query], views: Iterable[Sequence[np.ndarray]]) -> list[Query]:
     """Without WiFi, and with each query's images replaced by those of one view."""
 
     def swapped(frame: Frame, pixels: np.ndarray) -> Frame:
-        return replace(frame, image=cv2.resize(pixels, frame.grey().shape[::-1]))
+        resized = replace(frame, image=cv2.resize(pixels, frame.grey().shape[::-1]))
+        return replace(frame, image=resized.compressed())
 
     return [
         (replace(seen, frames=tuple(map(swapped, seen.frames, cycle(view)))), truth)

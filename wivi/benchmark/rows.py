@@ -31,11 +31,32 @@ class AccuracyRow(Row):
     within_25_cm: float = _column("≤ 0.25 m", ".1%")
     within_50_cm: float = _column("≤ 0.5 m", ".1%")
     heading_deg: float | None = _column("Heading (°)", ".2f")
+    right_floor: float | None = _column("Right floor", ".1%")
     ok: float = _column("`ok`", ".1%")
-    ok_and_wrong: float = _column("`ok` and wrong", ".1%")
+    ok_and_wrong: float = _column("Sure and wrong", ".1%")
     coverage_95: float | None = _column("In 95% ellipse", ".1%")
     fix_ms: float | None = _column("Fix (ms)", ".1f")
     cpu_ms: float | None = _column("CPU (ms)", ".1f")
+
+
+@dataclass(frozen=True)
+class ReliabilityRow(Row):
+    table = "reliability"
+    group: str = _column("Simulated queries")
+    queries: int = _column("Number", "d")
+    within_25_cm: float = _column("≤ 0.25 m", ".1%")
+    ok: float = _column("`ok`", ".1%")
+    ok_and_wrong_count: int = _column("Sure and wrong", "d")
+    ok_and_wrong: float = _column("Their share", ".2%")
+
+
+@dataclass(frozen=True)
+class CalibrationRow(Row):
+    table = "calibration"
+    probability: str = _column("Probability of the best pose")
+    answers: int = _column("Answers", "d")
+    stated: float = _column("Mean stated", ".2%")
+    right: float = _column("Right", ".2%")
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,51 @@
 """Speed, each figure beside its baseline. Times are medians, on one thread unless stated."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from importlib.util import find_spec
+from itertools import chain
 from statistics import median
 
-from wivi.benchmark.accuracy import located
+from wivi.benchmark import changes
+from wivi.benchmark.accuracy import located, other_buildings
 from wivi.benchmark.bench import Bench
 from wivi.benchmark.datasets import Dataset, simulated_dataset
 from wivi.benchmark.rows import Row, SpeedRow
 from wivi.benchmark.tracking import SETTLING_ROWS, drives_of, tracked
+from wivi.evaluate.outcomes import answer
+from wivi.evaluate.scores import Summary
+
+log = logging.getLogger(__name__)
 
 _NETWORK = "four views through ResNet-18 in PyTorch"
 
 
 def fixes(bench: Bench) -> Iterator[Row]:
+    """In CPU time, which equals the time on the clock on an idle core."""
+
+    def row(dataset: Dataset, work: str, cpu_ms: float) -> Row:
+        return SpeedRow(dataset.name, f"{work} (ms)", cpu_ms, _NETWORK, network_ms())
+
     for dataset, test, queries in bench.tests():
-        if queries[0][0].frames:
-            fix_ms = located(bench.model(dataset).localizer, queries).wall_ms.median
-            yield SpeedRow(dataset.name, f"{test}: global fix (ms)", fix_ms, _NETWORK, network_ms())
+        if not queries[0][0].frames:
+            continue
+        localizer = bench.model(dataset).localizer
+        yield row(dataset, f"{test}: global fix", located(localizer, queries).cpu_ms.median)
+        elsewhere = chain.from_iterable(
+            zip(*other_buildings(bench, dataset).values(), strict=False)
+        )
+        hard = [query for _, each in changes.under_hard_conditions(queries) for query in each]
+        hard += changes.showing(queries, elsewhere)
+        slowest_ms = Summary.of([1e3 * o.cpu_s for o in answer(localizer.locate, hard)]).p99
+        yield row(
+            dataset, f"{test}: dark, crowded, blurred or unsurveyed, 99th percentile", slowest_ms
+        )
     for dataset, test, drive in drives_of(bench):
-        update_ms = tracked(bench.model(dataset).localizer, drive, SETTLING_ROWS).wall_ms.median
-        work = f"{test}: update while tracking (ms)"
-        yield SpeedRow(dataset.name, work, update_ms, _NETWORK, network_ms())
+        update_ms = tracked(bench.model(dataset).localizer, drive, SETTLING_ROWS).cpu_ms.median
+        yield row(dataset, f"{test}: update while tracking", update_ms)
 
 
 def training(bench: Bench) -> Iterator[Row]:
@@ -32,10 +54,12 @@ def training(bench: Bench) -> Iterator[Row]:
         survey = bench.survey(dataset)
         if survey.samples[0].observation.frames and survey.samples[0].observation.csi:
             ours_s = _import_and_train_s(bench, dataset)
-            paper = partial(replace, bench.settings, method="lrf-wivi-paper")
-            one_s, two_s = (bench.train(survey, paper(epochs=n)).train_s for n in (1, 2))
+            paper, epoch_s = partial(replace, bench.settings, method="lrf-wivi-paper"), None
+            if _has_torch():
+                one_s, two_s = (bench.train(survey, paper(epochs=n)).train_s for n in (1, 2))
+                epoch_s = two_s - one_s
             work = f"import and train on {bench.settings.threads} threads (s)"
-            yield SpeedRow(dataset.name, work, ours_s, "an epoch of lrf-wivi-paper", two_s - one_s)
+            yield SpeedRow(dataset.name, work, ours_s, "an epoch of lrf-wivi-paper", epoch_s)
 
 
 def scaling(bench: Bench) -> Iterator[Row]:
@@ -48,12 +72,12 @@ def scaling(bench: Bench) -> Iterator[Row]:
         located(bench.model(dataset).localizer, bench.queries(dataset, "test_anywhere"))
         for dataset in (small, large)
     )
-    # Trained again, since the first training of a process also pays for importing torch.
+    # Trained again, since the first training of a process also pays for its imports.
     small_s = bench.train(bench.survey(small), bench.settings).train_s + bench.import_s[small]
     baseline, name = (
         f"{len(bench.survey(one).samples)} simulated samples" for one in (small, large)
     )
-    yield SpeedRow(name, "global fix (ms)", many.wall_ms.median, baseline, few.wall_ms.median)
+    yield SpeedRow(name, "global fix (ms)", many.cpu_ms.median, baseline, few.cpu_ms.median)
     yield SpeedRow(
         name, "import and train (s)", _import_and_train_s(bench, large), baseline, small_s
     )
@@ -63,26 +87,39 @@ def scaling(bench: Bench) -> Iterator[Row]:
 
 
 @cache
-def network_ms() -> float:
+def _has_torch() -> bool:
+    if not (found := bool(find_spec("torchvision"))):
+        log.warning("The baselines need torch. In WiVi's folder, run `pip install '.[papers]'`.")
+    return found
+
+
+@cache
+def network_ms() -> float | None:
+    if not _has_torch():
+        return None
     import torch
     from torchvision.models import resnet18
 
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     with torch.inference_mode():
-        (seconds,) = median_s(partial(resnet18().eval(), torch.rand(4, 3, 224, 224)))
+        (seconds,) = median_s(
+            partial(resnet18().eval(), torch.rand(4, 3, 224, 224)), clock=time.process_time
+        )
     torch.set_num_threads(threads)
     return 1e3 * seconds
 
 
-def median_s(*jobs: Callable[[], object], repeats: int = 9) -> list[float]:
+def median_s(
+    *jobs: Callable[[], object], repeats: int = 9, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """The jobs take turns, so that a busy moment slows each alike. The first turn is a warm-up."""
     times_s: list[list[float]] = [[] for _ in jobs]
     for _ in range(repeats + 1):
         for job, own_s in zip(jobs, times_s, strict=True):
-            began_s = time.perf_counter()
+            began_s = clock()
             job()
-            own_s.append(time.perf_counter() - began_s)
+            own_s.append(clock() - began_s)
     return [median(own_s[1:]) for own_s in times_s]
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from wivi.benchmark import changes
-from wivi.benchmark.accuracy import accuracy_row
+from wivi.benchmark.accuracy import accuracy_row, on_surveyed_floors, rows_by_coverage
 from wivi.benchmark.bench import Bench
 from wivi.benchmark.datasets import Dataset
 from wivi.benchmark.rows import FigureRow, Row
@@ -27,11 +27,14 @@ _CIRCLES = 4
 def along_drives(bench: Bench) -> Iterator[Row]:
     for dataset, test, drive in drives_of(bench):
         localizer, half = bench.model(dataset).localizer, len(drive) // 2
-        scores = tracked(localizer, drive, SETTLING_ROWS)
-        yield accuracy_row(dataset, test, f"tracked, after {SETTLING_ROWS} rows", scores)
+        outcomes = list(answer(Tracker(localizer).update, drive))[SETTLING_ROWS:]
+        case = f"tracked, after {SETTLING_ROWS} rows"
+        yield from rows_by_coverage(dataset, test, case, localizer, outcomes)
         if any(seen.frames and (seen.csi or seen.scans) for seen, _ in drive):
             scores = tracked(localizer, changes.only(drive, "csi", "scans"), half)
             yield accuracy_row(dataset, test, "tracked by WiFi alone, second half", scores)
+        if len({truth and truth.floor for _, truth in drive}) > 1:
+            continue  # A ride in a lift has already moved the robot without its wheels.
         # On a lap of a ring, half the lap ahead is the opposite side.
         at = half // 2
         errors_m = tracked(localizer, changes.kidnapped(drive, at, at + half), at).errors_m
@@ -58,4 +61,4 @@ def drives_of(bench: Bench) -> Iterator[tuple[Dataset, str, list[Query]]]:
 
 
 def tracked(localizer: Localizer, drive: Sequence[Query], first_row: int) -> Scores:
-    return score(list(answer(Tracker(localizer).update, drive))[first_row:], localizer.points)
+    return on_surveyed_floors(localizer, list(answer(Tracker(localizer).update, drive))[first_row:])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Sequence
 
 import cv2
@@ -12,11 +11,11 @@ from wivi.geometry.pose import Pose
 from wivi.sim import drives
 from wivi.sim.building import Building
 from wivi.sim.simulator import Simulator
-from wivi.sim.trajectory import Speeds, Trajectory
+from wivi.sim.trajectory import Trajectory
 from wivi.surveyor.plan.route import plan_route
 from wivi.surveyor.plan.space import FreeSpace
 
-_SPACING_M, _STOPS_PER_TURN = 1.5, 3
+_SPACING_M = 1.5
 _DIFFERENT_GREY_LEVELS, _DIFFERENT_SHARE = 20, 0.005
 """Two views differ if this share of their pixels differs by this much."""
 
@@ -56,14 +55,7 @@ class Coverage:
             return np.flatnonzero([self.covers(Pose(x, y, floor=floor)) for x, y in stops])
 
         route = self.visit(floor, plan_route(self._spaces[floor], _SPACING_M, covered).stops)
-        if not turn_around:
-            return route
-        # Poses come in pairs, for the turn and for the drive to each corner.
-        turns = np.arange(len(route.poses)) % (2 * _STOPS_PER_TURN) == 0
-        before_rad = math.tau * (np.cumsum(turns) - turns)
-        added_rad = np.column_stack([before_rad, before_rad + math.tau * turns]).ravel()
-        times_s = route.times_s.repeat(2) + added_rad / Speeds.turn_rad_s
-        return Trajectory(times_s, route.poses.repeat(2, 0) + np.outer(added_rad, (0, 0, 1)), floor)
+        return drives.with_full_turns(route) if turn_around else route
 
     def looks_surveyed(self, simulator: Simulator, pose: Pose, cameras: Collection[str]) -> bool:
         """Whether these cameras see the same as at another pose that is covered, but for light."""

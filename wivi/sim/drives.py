@@ -20,6 +20,7 @@ from wivi.surveyor.plan.space import FreeSpace
 RADIUS_M = 0.3
 """The robot's, with a margin for furniture that has moved since the map was made."""
 _GOAL_TOLERANCE_M = 0.08
+_CORNERS_PER_FULL_TURN = 3
 
 
 def visit(space: FreeSpace, stops: np.ndarray, floor: str = "") -> Trajectory:
@@ -52,6 +53,16 @@ def survey_drive(occupancy: OccupancyMap, spacing_m: float = 1.0, floor: str = "
     """The route that `wivi plan` gives."""
     space = FreeSpace(occupancy, RADIUS_M)
     return visit(space, plan_route(space, spacing_m).stops, floor)
+
+
+def with_full_turns(route: Trajectory) -> Trajectory:
+    """The robot also turns around at every third corner, so that one camera sees all sides."""
+    # Each corner has two poses: before the turn, and after it.
+    turns = np.arange(len(route.poses)) % (2 * _CORNERS_PER_FULL_TURN) == 0
+    before_rad = math.tau * (np.cumsum(turns) - turns)
+    added_rad = np.column_stack([before_rad, before_rad + math.tau * turns]).ravel()
+    poses = route.poses.repeat(2, axis=0) + np.outer(added_rad, (0, 0, 1))
+    return Trajectory(route.times_s.repeat(2) + added_rad / Speeds.turn_rad_s, poses, route.floor)
 
 
 def errands(occupancy: OccupancyMap, count: int, seed: int = 0, floor: str = "") -> Trajectory:

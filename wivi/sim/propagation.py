@@ -1,6 +1,7 @@
 """The paths by which WiFi reaches the robot: the direct one, and echoes off walls and furniture."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -42,15 +43,16 @@ class Propagation:
         self.access_points = np.vstack(by_level) + np.outer(self.floors_up, (0, 0, _STOREY_M))
         """(access points, 3) positions of those on all floors."""
         self._walls_to_points: dict[int, np.ndarray] = {}
+        self._reflectors_near = lru_cache(maxsize=1)(self._find_reflectors)
 
     def paths(self, access_point: int, receiver: np.ndarray) -> Paths:
         """From an access point, by index, to a (3,) position."""
         sender = self.access_points[access_point]
         if access_point not in self._walls_to_points:
             self._walls_to_points[access_point] = self._walls_between(sender, self._points)
-        near = np.linalg.norm(self._points - receiver, axis=1) < _ECHO_RANGE_M
+        near, walls_to_near = self._reflectors_near(*receiver.tolist())
         via = np.vstack([(sender + receiver) / 2, self._points[near]])
-        walls = self._walls_between(receiver, np.vstack([sender, via[1:]]))
+        walls = np.append(self._walls_between(receiver, sender[None]), walls_to_near)
         walls[1:] += self._walls_to_points[access_point][near]
         legs = np.stack([via - sender, via - receiver])
         legs_m = np.linalg.norm(legs, axis=-1)
@@ -60,6 +62,11 @@ class Propagation:
         gains *= 10 ** ((_POWER_AT_1_M_DBM - loss_db) / 20)
         best = np.argsort(-np.abs(gains))[:_STRONGEST_PATHS]
         return Paths(gains[best], lengths_m[best], *(legs / legs_m[..., None])[:, best])
+
+    def _find_reflectors(self, *receiver: float) -> tuple[np.ndarray, np.ndarray]:
+        """The indices of those that give echoes, and the number of walls in front of each."""
+        near = np.flatnonzero(np.linalg.norm(self._points - receiver, axis=1) < _ECHO_RANGE_M)
+        return near, self._walls_between(np.array(receiver), self._points[near])
 
     def _walls_between(self, start: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """(N,) how many walls lie between a point and (N, 3) others. A wall has two faces."""

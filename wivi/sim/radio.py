@@ -14,7 +14,7 @@ _LIGHT_M_S = 299_792_458.0
 _CARRIER_HZ = 2.437e9
 _ANTENNA_HEIGHT_M = 0.5
 _NOISE_DBM, _SENSITIVITY_DBM = -92.0, -86.0
-_RANGE_M, _RANGE_FLOORS = 25.0, 2
+_RANGE_M, _RANGE_KEPT_PER_FLOOR = 25.0, 0.6
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,9 @@ class Radio:
 
     def _in_range(self, pose: Pose) -> list[int]:
         xy, propagation = self._site.to_plan(pose).xy, self._propagations[pose.floor]
-        near = np.linalg.norm(propagation.access_points[:, :2] - xy, axis=1) < _RANGE_M
-        return np.flatnonzero(near & (abs(propagation.floors_up) <= _RANGE_FLOORS)).tolist()
+        distances_m = np.linalg.norm(propagation.access_points[:, :2] - xy, axis=1)
+        ranges_m = _RANGE_M * _RANGE_KEPT_PER_FLOOR ** abs(propagation.floors_up)
+        return np.flatnonzero(distances_m < ranges_m).tolist()
 
     def _channel(self, index: int, pose: Pose) -> np.ndarray:
         """(antennas, streams, subcarriers), for antennas in rows half a wavelength apart."""

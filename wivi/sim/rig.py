@@ -1,6 +1,7 @@
 """The simulated robot's cameras."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -66,6 +67,12 @@ def random_rig(random: np.random.Generator) -> dict[str, Camera]:
     )
     distortion = (random.uniform(-0.08, 0.0), 0.015, 0.0, 0.0, 0.0)
     return {name: replace(camera, distortion=distortion) for name, camera in rig.items()}
+
+
+def sees_under_half(rig: Mapping[str, Camera]) -> bool:
+    """Whether the cameras together see less than half of the horizon."""
+    halves_rad = (math.atan(one.size[0] / 2 / one.intrinsics[0]) for one in rig.values())
+    return 2 * sum(halves_rad) < math.pi
 
 
 def measured_by_ruler(camera: Camera, random: np.random.Generator) -> Camera:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from typing import NamedTuple
@@ -16,11 +15,11 @@ from wivi.signals.observation import Observation
 from wivi.sim import conditions, drives
 from wivi.sim.conditions import Condition
 from wivi.sim.coverage import Coverage
-from wivi.sim.rig import measured_by_ruler, random_rig
+from wivi.sim.rig import measured_by_ruler, random_rig, sees_under_half
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import LIKENESSES, Site
 from wivi.sim.trajectory import Trajectory
-from wivi.survey.sample import Sample, Survey
+from wivi.survey.sample import Sample, Survey, trajectory_around
 
 FIRST_BENCHMARK_SEED = 1000
 """Nothing is fitted or tuned on this seed or a higher one."""
@@ -76,7 +75,7 @@ def scenario(seed: int, queries: int = 150) -> Scenario:
         floor_likeness=str(random.choice(LIKENESSES)),
     )
     robot = _Robot(random)
-    simulator = Simulator(site, robot.rig)
+    simulator = Simulator(site, robot.rig, with_csi=robot.has_csi)
     coverage = Coverage.at_random(simulator.building, random)
     samples = _survey_samples(simulator, coverage, robot)
     faults = list(robot.faults)
@@ -87,7 +86,8 @@ def scenario(seed: int, queries: int = 150) -> Scenario:
         sizes = random.uniform(0, 0.02), random.uniform(0, 0.2), 0.0
     samples = list(conditions.with_label_noise(samples, *sizes, seed))
     maps = {floor: simulator.building.maps[floor] for floor in coverage.floors}
-    later = Simulator(replace(site, day=int(random.integers(1, 100))), robot.rig)
+    day = int(random.integers(1, 100))
+    later = Simulator(replace(site, day=day), robot.rig, with_csi=robot.has_csi)
     stream = islice(_LaterDay(later, coverage, robot, random).queries(), queries)
     return Scenario(site, robot.rig, tuple(faults), Survey(samples, maps), stream)
 
@@ -109,33 +109,31 @@ class _Robot:
             self._conditions.append(conditions.calibrated_as(stated))
         self._early_s = {name: random.uniform(0.03, 0.2) for name in self.rig}
 
-    def sensed(self, seen: Observation, route: Trajectory | None, start_s: float) -> Observation:
-        """`start_s` is the stamp at which the route began. Without a route, the robot stands."""
-        seen = replace(
-            seen, csi=seen.csi if self.has_csi else (), scans=seen.scans if self.has_scans else ()
-        )
-        if route and "early stamps" in self.faults:
-            seen = conditions.stamped_early(self._early_s, lambda s: route.pose_at(s - start_s))(
-                seen
-            )
+    def sensed(self, seen: Observation, pose_at: Callable[[float], Pose] | None) -> Observation:
+        """`pose_at` gives the true pose at a stamp. Without it, the robot stands."""
+        seen = seen if self.has_scans else conditions.without_wifi(seen)
+        if pose_at and "early stamps" in self.faults:
+            seen = conditions.stamped_early(self._early_s, pose_at)(seen)
         return conditions.combined(*self._conditions)(seen)
 
 
 def _survey_samples(simulator: Simulator, coverage: Coverage, robot: _Robot) -> list[Sample]:
-    """A rig that sees less than half of the horizon also turns around at some stops."""
-    seen_rad = sum(2 * math.atan(c.size[0] / 2 / c.intrinsics[0]) for c in robot.rig.values())
-    routes = [coverage.route(floor, turn_around=seen_rad < math.pi) for floor in coverage.floors]
+    routes = [coverage.route(floor, sees_under_half(robot.rig)) for floor in coverage.floors]
     duration_s = sum(route.duration_s for route in routes)
     period_s = duration_s / np.clip(duration_s / _SHORTEST_PERIOD_S, _SAMPLES[0], _SAMPLES[1] - 2)
     samples = []
     for visit, route in enumerate(routes):
         start_s = 1000.0 * visit
+        pose_at = _on_the_clock(route, simulator.dawn_s + start_s)
         for seen, pose in simulator.queries(route.every(period_s), period_s, start_s):
             assert pose
-            samples.append(
-                Sample(robot.sensed(seen, route, simulator.dawn_s + start_s), pose, visit)
-            )
+            trajectory = trajectory_around(pose_at, seen.stamp_s)
+            samples.append(Sample(robot.sensed(seen, pose_at), pose, visit, trajectory))
     return samples
+
+
+def _on_the_clock(route: Trajectory, began_s: float) -> Callable[[float], Pose]:
+    return lambda stamp_s: route.pose_at(stamp_s - began_s)
 
 
 class _LaterDay:
@@ -155,7 +153,7 @@ class _LaterDay:
         for start_s in count(step=100.0):
             for index in range(_POSES_PER_DRIVE):
                 pose, stamp_s = self._place(), self._simulator.dawn_s + start_s + index
-                seen = self._robot.sensed(self._simulator.observe(pose, stamp_s), None, 0.0)
+                seen = self._robot.sensed(self._simulator.observe(pose, stamp_s), None)
                 for _ in range(_QUERIES_PER_POSE):
                     yield from self._with_faults([(seen, pose)], None)
             drive = self._drive(start_s + _POSES_PER_DRIVE)
@@ -186,8 +184,8 @@ class _LaterDay:
             route = self._coverage.visit(floor, [self._place(floor).xy for _ in range(5)])
             poses = list(route.every(_DRIVE_PERIOD_S))
         rendered = self._simulator.queries(poses[:_DRIVE_STEPS], _DRIVE_PERIOD_S, start_s)
-        began_s = self._simulator.dawn_s + start_s
-        return [(self._robot.sensed(seen, route, began_s), pose) for seen, pose in rendered]
+        pose_at = _on_the_clock(route, self._simulator.dawn_s + start_s) if route else None
+        return [(self._robot.sensed(seen, pose_at), pose) for seen, pose in rendered]
 
     def _with_faults(
         self, rendered: Sequence[tuple[Observation, Pose | None]], drive: int | None

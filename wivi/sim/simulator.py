@@ -35,12 +35,17 @@ class Simulator:
     """
 
     def __init__(
-        self, site: Site, cameras: Mapping[str, Camera] | None = None, card: Card | None = None
+        self,
+        site: Site,
+        cameras: Mapping[str, Camera] | None = None,
+        card: Card | None = None,
+        with_csi: bool = True,
     ) -> None:
         self.site = site
         self.cameras = four_cameras() if cameras is None else cameras
         self.building = Building(site)
         self.radio = Radio(self.building, card or Card())
+        self._with_csi = with_csi
         self._renderers: dict[tuple[str, bool], Renderer] = {}
 
     def render(self, camera: str, pose: Pose, lit: bool = True) -> np.ndarray:
@@ -72,7 +77,9 @@ class Simulator:
         frames = (self.frame(camera, pose, stamp_s) for camera in self.cameras)
         return Observation(
             frames=tuple(replace(frame, image=frame.compressed()) for frame in frames),
-            csi=tuple(self.radio.csi(pose, stamp_s + _PACKET_OFFSETS_S) if pose else ()),
+            csi=tuple(
+                self.radio.csi(pose, stamp_s + _PACKET_OFFSETS_S) if pose and self._with_csi else ()
+            ),
             scans=(self.scan(pose, stamp_s),),
             stamp_s=stamp_s,
         )

@@ -9,6 +9,9 @@ GROUPS = {
     "errors": {
         "accuracy": "wivi.benchmark.accuracy:as_recorded",
         "signals": "wivi.benchmark.accuracy:missing_signals",
+        "conditions": "wivi.benchmark.accuracy:hard_conditions",
+        "one-camera": "wivi.benchmark.accuracy:one_camera",
+        "rigs": "wivi.benchmark.accuracy:other_rigs",
         "no-rig": "wivi.benchmark.accuracy:no_rig",
         "noisy-labels": "wivi.benchmark.accuracy:noisy_labels",
         "foreign": "wivi.benchmark.accuracy:foreign_images",
@@ -19,6 +22,9 @@ GROUPS = {
         "fix": "wivi.benchmark.speed:fixes",
         "training": "wivi.benchmark.speed:training",
         "scale": "wivi.benchmark.speed:scaling",
+    },
+    "confidence": {
+        "reliability": "wivi.benchmark.reliability:over_scenarios",
     },
     "refresh": {
         "redecoration": "wivi.benchmark.redecoration:after_redecoration",
@@ -45,9 +51,23 @@ def command(
     data: Annotated[
         list[str] | None, Option(help="Only the data sets whose names contain this; repeatable.")
     ] = None,
-    method: Annotated[str | None, Option(help="As for `wivi train`.")] = None,
-    queries: Annotated[int | None, Option(min=1, help="Only the first of each test.")] = None,
-    rooms: Annotated[int, Option(help="Of the simulated building: 1 or an even number.")] = 6,
+    method: Annotated[str | None, Option(help="The method to train, as for `wivi train`.")] = None,
+    queries: Annotated[
+        int | None,
+        Option(
+            min=1,
+            help="Use only this many queries of each test. For the part reliability, the number "
+            "of queries in all, which is 10,000 by default.",
+        ),
+    ] = None,
+    rooms: Annotated[int, Option(help="Rooms in the simulated building: 1 or an even number.")] = 6,
+    seed: Annotated[
+        int, Option(min=0, help="The seed of the first building that reliability generates.")
+    ] = 1000,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", file_okay=False, help="Write the reliability diagram there."),
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON rather than Markdown.")] = False,
 ) -> None:
     """Measure accuracy and speed, on the simulator or on your own survey tables."""
@@ -72,11 +92,13 @@ def command(
         find_method(method)
 
     parts = [resolve_name(PARTS[name]) for name in dict.fromkeys(names)]
+    if report:  # A folder that cannot be made should fail before the long part.
+        report.mkdir(parents=True, exist_ok=True)
     rows = []
     try:
         with TemporaryDirectory(prefix="wivi-") as work, threadpool_limits(1):
-            settings = TrainSettings(method)
-            bench = Bench(Path(work), folder, tuple(data or ()), settings, rooms, queries)
+            only, settings = tuple(data or ()), TrainSettings(method)
+            bench = Bench(Path(work), folder, only, settings, rooms, queries, seed, report)
             for row in (row for measure in parts for row in measure(bench)):
                 log.info(row.markdown())
                 rows.append(row)
