@@ -95,6 +95,8 @@ class Drive:
     csi_offset_s: float = 0.0
     camera_lag_s: float = 0.07
     compressed: bool = False
+    slam_jump_s: tuple[float, float] = (0.0, 0.0)
+    """From when to when map→odom is 3.6 m off."""
     early_s: tuple[float, float] = (0.0, 0.0)
     """How early each camera's driver stamps its images."""
 
@@ -105,7 +107,7 @@ class Drive:
             for time_s, topic, item in (*self._motion(), *self._cameras(), *self._wifi())
             if not any(word in topic for word in without)
         ]
-        return sorted(events, key=lambda event: event[0])
+        return in_order(events)
 
     def _motion(self):
         odom, base = self.frame_prefix + "odom", self.frame_prefix + "base_link"
@@ -118,7 +120,8 @@ class Drive:
             yield time_s, "odom", message("nav_msgs/Odometry", **fields)
         for time_s in np.arange(0, self.seconds + 0.5, 0.5):
             stamp_s = self.clock_s + time_s
-            yield time_s, "tf", tf("map", odom, stamp_s + 1, MAP_FROM_ODOM.matrix)
+            error = Pose(-3, 2) if self.slam_jump_s[0] <= time_s < self.slam_jump_s[1] else Pose()
+            yield time_s, "tf", tf("map", odom, stamp_s + 1, (error @ MAP_FROM_ODOM).matrix)
             fields = {
                 "header": header(stamp_s, "map"),
                 "pose": {"pose": pose_fields(truth(time_s))},
@@ -161,6 +164,17 @@ class Drive:
             heard = [{"address": "AA:00:00:00:00:01", "rssi_dbm": -50 - time_s, "age_s": 0.1}]
             fields = {"header": header(self.clock_s + time_s), "access_points": heard}
             yield time_s, "wifi/scan", message("wivi_localization/WifiScan", **fields)
+
+
+def second_publisher(from_s, to_s):
+    """Another program's map→odom, 0.3 m from AMCL's and not dated ahead."""
+    matrix = (Pose(0.3) @ MAP_FROM_ODOM).matrix
+    times_s = START_S + np.arange(from_s + 0.23, to_s, 0.5)
+    return [(time_s, "/tf", tf("map", "odom", time_s, matrix)) for time_s in times_s]
+
+
+def in_order(events):
+    return sorted(events, key=lambda event: event[0])
 
 
 def _serialized(events, store, squeeze):

@@ -42,3 +42,13 @@ def test_a_mistake_is_named(tmp_path, old, new, cause):
     (tmp_path / "rig.yaml").write_text(RIG.replace(old, new))
     with pytest.raises(WiviError, match=cause):
         read_rig(tmp_path / "rig.yaml")
+
+
+@pytest.mark.parametrize("focal", ["3.6", "1e30"])
+def test_an_absurd_focal_length_is_an_error(tmp_path, focal):
+    entry = (
+        f"size: [640, 480], intrinsics: [{focal}, {focal}, 320, 240], xyz: [0,0,1], rpy: [0,0,0]"
+    )
+    (tmp_path / "rig.yaml").write_text(f"cameras: {{front: {{{entry}}}}}")
+    with pytest.raises(WiviError, match="camera 'front': its focal lengths"):
+        read_rig(tmp_path / "rig.yaml")

@@ -88,17 +88,45 @@ def test_tables_as_people_save_them_read_as_the_clean_one(table, text):
         ('x,y,rssi:a\n"1,234",2,-50\n', "ambiguous"),
         ("x,y,rssi:a\n1,two,-50\n", "line 2: y is 'two'"),
         ("x,y,rssi:a\n1,2,67\n", "not a percentage"),
-        (CLEAN.replace("10.5", "1700000000000000000"), "Give seconds"),
+        (CLEAN.replace("10.5", "1700000000000000000"), r"as in `time \(ms\)`"),
         (CLEAN.replace("10.5", "#DIV/0!"), "line 2: time is '#DIV/0!'"),
         (CLEAN.replace("10.5", ""), "line 2 has no time"),
         (CLEAN.replace("b.png", "gone.png"), "line 3 names the file 'shots/gone.png'"),
-        (CLEAN.replace("b.png", "square.png"), "8 x 8, but it was calibrated at 8 x 6"),
+        (CLEAN.replace("x,", "x (px),"), "unit of x is 'px'"),
+        (CLEAN.replace("10.5", "01/02/2027"), "line 2: time is '01/02/2027'"),
+        (CLEAN.replace("10.5", "2027-13-01"), "not an ISO 8601 date"),
+        (
+            CLEAN.replace("b.png", "square.png").replace("a.png", "square.png"),
+            "8 x 8, but it was calibrated at 8 x 6",
+        ),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_what_cannot_be_understood_is_named(table, text, cause):
     with pytest.raises(WiviError, match=cause):
         content(table(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time (ms),x (cm),y [mm],Yaw (deg),rssi:a\n1700000000500,125,-2000,270,-50",
+        "time_ns,x_cm,y_m,yaw_deg,rssi:a\n1700000000500000000,125,-2,270,-50",
+        "time,x,y,yaw,rssi:a\nms,cm,m,°,dBm\n1700000000500,125,-2,270,-50",
+        "time,x,y,yaw°,rssi:a\n2023-11-14T22:13:20.5Z,1.25,-2,270,-50",
+        "time (UTC),x,y,yaw (°),rssi:a\n2023-11-14 22:13:20.500,1.25,-2,270,-50",
+        "time;x;y;yaw [deg];rssi:a\n2023-11-15T00:13:20,5+02:00;1,25;-2;270;-50",
+    ],
+)
+def test_units_and_dates_are_read(table, text):
+    (sample,) = table(text).samples()
+    assert sample.observation.stamp_s == pytest.approx(1_700_000_000.5, abs=1e-3)
+    assert sample.pose.vector == pytest.approx([1.25, -2, 1.5 * math.pi])
+
+
+def test_one_image_of_another_shape_costs_only_that_image(table):
+    samples = table(CLEAN.replace("a.png", "square.png")).samples()
+    assert [len(sample.observation.frames) for sample in samples] == [0, 1]
 
 
 def test_an_absurd_size_is_refused(table, monkeypatch):

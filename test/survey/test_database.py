@@ -163,3 +163,18 @@ def test_a_changed_label_fails_its_checksum(site):
         connection.execute("UPDATE samples SET y = 2.5")
     with pytest.raises(WiviError, match=r"damaged.*label of sample 1"):
         site.survey()
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_pruned_images_leave_the_file_even_with_no_room_for_a_journal(site, has_room):
+    words = [b"private", b"ordinary"] * 40
+    site.add_visit("a", [sample(x, image=word * 40 * x) for x, word in enumerate(words)], None)
+    size = site.path.stat().st_size
+    if not has_room:  # SQLite then cannot make its journal.
+        site.path.with_name("site.db-journal").symlink_to("nowhere/journal")
+        with pytest.raises(WiviError):
+            site.set_note("any", 1)
+    site.prune(site.labels()[::2])
+    assert b"private" not in site.path.read_bytes() and site.path.stat().st_size < 0.7 * size
+    images = [one.observation.frames[0].image for one in site.survey().samples]
+    assert images == [b"ordinary" * 40 * x for x in range(1, 80, 2)]

@@ -83,3 +83,12 @@ def test_the_released_database_opens_whole(data, tmp_path):
     seen = [sample.observation for sample in survey.samples]
     assert sum(len(one.frames) for one in seen) == 480 and sum(len(one.csi) for one in seen) == 120
     assert len(survey.identities) == 2 and list(survey.maps) == [""]
+
+
+def test_a_file_that_has_no_room_to_be_migrated_can_still_be_pruned(old):
+    (blocked := old.with_name("old.db-journal")).symlink_to("nowhere/journal")
+    with SurveyDatabase.open(old) as site:
+        site.prune(site.labels(State.RETIRED))
+    blocked.unlink(missing_ok=True)
+    with SurveyDatabase.open(old) as site:
+        assert [label.id for label in site.labels()] == [2, 3, 4, 5]

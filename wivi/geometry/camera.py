@@ -65,6 +65,22 @@ class Camera:
         intrinsics = (fx * sx, fy * sy, (cx + 0.5) * sx - 0.5, (cy + 0.5) * sy - 0.5)
         return replace(self, size=size, intrinsics=intrinsics)
 
+    def checked(self) -> Camera:
+        """Itself. Raises WiviError if no real camera on a robot has these values."""
+        (fx, fy, cx, cy), (width, height) = self.intrinsics, self.size
+        if not 1 <= min(self.size) <= max(self.size) <= 100_000:
+            raise WiviError(f"its size is {width:g} x {height:g} pixels, which cannot be.")
+        if not (width / 10 <= fx <= 50 * width and fx / 4 <= fy <= 4 * fx):
+            raise WiviError(
+                f"its focal lengths are {fx:g} and {fy:g}, which no lens has at width {width}. "
+                "They are in pixels, and usually between half and twice the width."
+            )
+        if not (abs(cx - width / 2) <= 2 * width and abs(cy - height / 2) <= 2 * height):
+            raise WiviError(f"its principal point, ({cx:g}, {cy:g}), is far outside the image.")
+        if not np.linalg.norm(self.xyz) <= 20:
+            raise WiviError(f"its place on the robot is {self.xyz}. Give it in metres.")
+        return self
+
     def fitted(self, size: tuple[int, int]) -> Camera:
         """The calibration for images of this size. They may have been scaled, but not cropped."""
         if abs(size[0] * self.size[1] / (size[1] * self.size[0]) - 1) > 0.01:
@@ -74,7 +90,7 @@ class Camera:
                 )
                 + "Correct its camera_info, or a rig.yaml among the recording's files."
             )
-        return self if size == self.size else self.resized(size)
+        return self.checked() if size == self.size else self.checked().resized(size)
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """(N, 2) pixels to (N, 3) unit directions in the optical frame."""

@@ -124,6 +124,17 @@ class TransformBuffer:
         matrix = self.lookup(target, source, stamp_s)
         return None if matrix is None else Pose.from_matrix(matrix)
 
+    def history(self, child: str) -> list[tuple[float, Pose]]:
+        """Each stamp and planar value of one link, allowing for AMCL's dating."""
+        with self._lock:
+            if (link := self._links.get(child)) is None:
+                return []
+            lead_s = link.lead_s
+            return [
+                (stamp_s - lead_s, Pose.from_matrix(to_matrix(link.entry(index))))
+                for index, stamp_s in enumerate(link.stamps_s)
+            ]
+
     def newest_stamp_s(self, target: str, source: str) -> float | None:
         """When the stalest link between two frames was last updated, allowing for AMCL's dating.
 

@@ -92,6 +92,10 @@ def camera_from_message(info: Any, base_from_frame: np.ndarray, rectified: bool 
     camera = Camera(
         (width, height), intrinsics, distortion, (x, y, z), mat2euler(rotation), fisheye
     )
+    try:
+        camera.checked()
+    except WiviError as error:
+        raise WiviError(f"Its camera_info or its transform is wrong: {error}") from error
     binned = max(width // max(info.binning_x, 1), 1), max(height // max(info.binning_y, 1), 1)
     return camera if binned == camera.size else camera.resized(binned)
 

@@ -12,7 +12,7 @@ import numpy as np
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
 from wivi.messages.geometry import stamp_of
-from wivi.signals.frame import Frame
+from wivi.signals.frame import Frame, to_8_bits
 
 # Channels, and the conversion to RGB. OpenCV names a Bayer pattern by its second row.
 _LAYOUTS = {
@@ -65,7 +65,7 @@ def pixels_from_message(message: Any) -> np.ndarray:
     rows = data[: height * step].reshape(height, step)[:, :row_bytes]
     dtype = dtype.newbyteorder(">" if message.is_bigendian else "<")
     values = np.ascontiguousarray(rows).view(dtype)
-    pixels = _to_bytes(values).reshape((height, width, channels)[: 2 + (channels > 1)])
+    pixels = to_8_bits(values.reshape((height, width, channels)[: 2 + (channels > 1)]))
     return pixels if conversion is None else _convert(pixels, conversion)
 
 
@@ -80,19 +80,6 @@ def _layout(encoding: str) -> tuple[np.dtype, int, int | None]:
         f"The image encoding {encoding[:40]!r} is not supported. Set the camera's driver to "
         "rgb8, bgr8, mono8, YUYV, UYVY or Bayer, or use its compressed topic."
     )
-
-
-def _to_bytes(values: np.ndarray) -> np.ndarray:
-    """Deeper values are scaled by the first usual full scale that holds them."""
-    if values.dtype == np.uint8:
-        return values
-    with np.errstate(all="ignore"):
-        levels = np.nan_to_num(values.astype(np.float32), posinf=0).clip(0, None)
-    # A 10- or 12-bit sensor fills only the low bits of its 16.
-    scales = (4095, 65535) if values.dtype.kind == "u" else (1, 255, 65535)
-    brightest = float(levels.max())
-    full = next((scale for scale in scales if brightest <= scale), brightest)
-    return np.rint(levels * (255 / full)).astype(np.uint8)
 
 
 def _convert(pixels: np.ndarray, conversion: int) -> np.ndarray:

@@ -1,8 +1,9 @@
 """From recordings into the survey database."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -10,9 +11,13 @@ from wivi.errors import WiviError
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
-from wivi.recordings.recording import Recording, log
+from wivi.recordings.recording import Recording
+from wivi.survey.check import REASONS, check_survey
 from wivi.survey.database import SurveyDatabase
+from wivi.survey.editing import merge
+from wivi.survey.file import is_survey_database
 from wivi.survey.map_change import REPLACED_SHARE, moved_share, surveyed_occupancy
+from wivi.survey.records import Added, State
 
 _HEADER_BYTES = 4096
 
@@ -26,6 +31,8 @@ class Imported:
     dropped: dict[str, int]
     relabelled: int = 0
     """Samples that replaced stored ones with another label."""
+    notes: tuple[str, ...] = ()
+    """What the check of the survey found."""
 
     def __str__(self) -> str:
         known = f"; {self.known} were in the database already" if self.known else ""
@@ -33,7 +40,8 @@ class Imported:
         lines = [f"{self.path}: added {self.added} samples{mended}{known}."]
         if not (self.added or self.relabelled):
             lines.append("  To replace them, as with a new rig.yaml, `wivi prune --survey` first.")
-        return "\n".join(lines + [f"  Dropped {n} {what}." for what, n in self.dropped.items()])
+        lines += [f"  Dropped {count} {what}." for what, count in self.dropped.items()]
+        return "\n".join(lines + [f"  {note}" for note in self.notes])
 
 
 def import_recordings(
@@ -42,13 +50,20 @@ def import_recordings(
     options: BagOptions | None = None,
     floor: str = "",
 ) -> list[Imported]:
-    """Adds each recording as one survey, making the database if need be. All are added, or none."""
-    recordings = [open_recording(item, options, floor) for item in inputs]
+    """Adds each recording as one survey, and the surveys of each other database.
+
+    It makes the database if need be. All inputs are added, or none.
+    """
     path = Path(database).expanduser()
+    paths = [Path(item).expanduser() for item in inputs]
+    sources = [p if is_survey_database(p) else open_recording(p, options, floor) for p in paths]
     existed = path.exists()
     try:
         with SurveyDatabase.open(path, create=True) as site, site.transaction():
-            return [_import(site, recording) for recording in recordings]
+            return [
+                _merge(site, one, floor.strip()) if isinstance(one, Path) else _import(site, one)
+                for one in sources
+            ]
     except BaseException:
         if not existed:
             _remove_if_empty(path)
@@ -70,15 +85,51 @@ def _import(site: SurveyDatabase, recording: Recording) -> Imported:
     _compare_maps(site, recording.maps, recording.path)
     name = "/".join(recording.path.resolve().parts[-2:])
     added = site.add_visit(name, recording.samples(), recording.maps, recording.timed)
-    if "" in (floors := {label.pose.floor for label in site.labels()}) and len(floors) > 1:
-        log.warning(
-            "The earlier surveys in %s name no floor, so they count as a floor of their own. "
-            "`wivi import NEW.db %s --floor NAME` makes a copy in which it has a name.",
-            site.path,
-            site.path,
+    notes, dropped = _check(site, added, recording.maps, recording.path), dict(recording.dropped)
+    return Imported(recording.path, added.new, added.known, dropped, added.relabelled, notes)
+
+
+def _merge(site: SurveyDatabase, path: Path, floor: str) -> Imported:
+    if path.samefile(site.path):
+        raise WiviError(f"{path} cannot be merged into itself.")
+    with SurveyDatabase.open(path, read_only=True) as other:
+        floors = {label.pose.floor for label in other.labels()}
+        if floor and floors and not floors & {"", floor}:
+            raise WiviError(f"{path} names its own floors, so leave out --floor.")
+        _compare_floors(site, {name or floor for name in floors}, path)
+        found = {name or floor: surveyed_occupancy(other, name) for name in floors}
+        maps = {name: occupancy for name, occupancy in found.items() if occupancy}
+        _compare_maps(site, maps, path)
+        added = merge(site, other, floor)
+    return Imported(path, added.new, added.known, {}, notes=_check(site, added, maps, path))
+
+
+def _check(
+    site: SurveyDatabase, added: Added, maps: Mapping[str, OccupancyMap], path: Path
+) -> tuple[str, ...]:
+    """Sets aside the wrong labels of the surveys that an input went into, and says what it did."""
+    everything = site.labels()
+    labels = [
+        label
+        for label in everything
+        if label.visit_id in added.visit_ids
+        and (label.state is State.ACTIVE or label.reason in REASONS)
+    ]
+    survey = site.survey(labels)
+    checked = check_survey(replace(survey, maps={**survey.maps, **maps}))
+    if labels and len(checked.wrong_labels) == len(labels):
+        reason = Counter(checked.wrong_labels.values()).most_common(1)[0][0]
+        raise WiviError(f"{path} has no usable label: {reason}. Nothing was imported.")
+    site.set_state([label.id for label in labels if label.state is State.ASIDE], State.ACTIVE)
+    for index, reason in checked.wrong_labels.items():
+        site.set_state([labels[index].id], State.ASIDE, reason)
+    notes = [*checked.label_notes("Set aside"), *checked.camera_notes()]
+    if "" in (floors := {label.pose.floor for label in everything}) and len(floors) > 1:
+        notes.append(
+            "The earlier surveys name no floor, so they count as a floor of their own. "
+            f"`wivi import NEW.db {site.path} --floor NAME` makes a copy in which it has a name."
         )
-    dropped = dict(recording.dropped)
-    return Imported(recording.path, added.new, added.known, dropped, added.relabelled)
+    return tuple(notes)
 
 
 def _compare_floors(site: SurveyDatabase, floors: Iterable[str], path: Path) -> None:

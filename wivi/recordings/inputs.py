@@ -15,7 +15,7 @@ _OTHER_FILES = {
         "a CSI capture, which has no position. Name it in the `csi` column of a table "
         "with the columns x,y,csi"
     ),
-    (".db",): "a database, not a recording",
+    (".db",): "a database, which only `wivi import` can take, and only if it is a survey database",
 }
 
 

@@ -33,6 +33,7 @@ class Recording(ABC):
         """The floor of every pose that does not name its own."""
         self.dropped: Counter[str] = Counter()
         """How many things the last reading left out, by what they were and why."""
+        self._misfits: dict[str, str | None] = {}
 
     @property
     def floors(self) -> list[str]:
@@ -78,7 +79,7 @@ class Recording(ABC):
         self.dropped[what] += 1
 
     def _checked(self, frame: Frame, where: str) -> Frame | None:
-        """The frame, with its calibration at the image's size; None if it cannot be decoded."""
+        """The frame, with its calibration at the image's size; None if it is malformed."""
         try:
             height, width = frame.grey().shape
         except WiviError:
@@ -86,6 +87,15 @@ class Recording(ABC):
             return None
         try:
             calibration = frame.calibration and frame.calibration.fitted((width, height))
-            return replace(frame, calibration=calibration)
         except WiviError as error:
-            raise WiviError(f"{self.path}: camera '{frame.camera}' ({where}): {error}") from error
+            message = f"{self.path}: camera '{frame.camera}' ({where}): {error}"
+            self._misfits.setdefault(frame.camera, message)
+            self._drop("images of another shape than their calibration", where)
+            return None
+        self._misfits[frame.camera] = None
+        return replace(frame, calibration=calibration)
+
+    def _check_calibrations(self) -> None:
+        """One image of another shape is malformed. If all are, the calibration is wrong."""
+        for message in filter(None, self._misfits.values()):
+            raise WiviError(message)

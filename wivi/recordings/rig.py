@@ -34,7 +34,7 @@ def _camera(entry: object, where: str) -> Camera:
     counts = (0, 4) if fisheye else DISTORTION_LENGTHS
     rpy = numbers(fields["rpy"], f"{where}: rpy", 3)
     radians(max(rpy, key=abs), f"{where}: an angle in rpy")
-    return Camera(
+    camera = Camera(
         size=(round(width), round(height)),
         intrinsics=intrinsics,
         distortion=numbers(fields.get("distortion") or [], f"{where}: distortion", *counts),
@@ -42,3 +42,7 @@ def _camera(entry: object, where: str) -> Camera:
         rpy=rpy,
         fisheye=fisheye,
     )
+    try:
+        return camera.checked()
+    except WiviError as error:
+        raise WiviError(f"{where}: {error}") from error

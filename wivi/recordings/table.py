@@ -58,6 +58,7 @@ class Table(Recording):
                 yield Sample(observation, row.pose)
             else:
                 self._drop("rows with no signal")
+        self._check_calibrations()
         if not kept:
             raise WiviError(f"{self.path} has no usable row: it has {self._reasons()}.")
 

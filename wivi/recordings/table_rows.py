@@ -8,12 +8,13 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 
 from wivi.errors import WiviError
 from wivi.geometry.pose import Pose
 from wivi.recordings.typed import number, radians, read_text
+from wivi.recordings.units import FACTORS, check_unit, quantity, split_title, unit_in_cell
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +23,7 @@ MAX_COORDINATE_M = 1e7
 WEAKEST_DBM = -120
 
 _MAX_TITLE_LINES = 30
-_NUMBERS = ("time", "x", "y", "z", "yaw", "odom_x", "odom_y", "odom_yaw")
 _SIGNAL = re.compile(r"csi|(image|rssi):.+")
-_UNIT = re.compile(r"\s*[(\[](m|s|rad|dbm)[)\]]$")
-_UNITS_CELL = re.compile(r"[(\[]?(m|s|rad|dBm|-|)[)\]]?")
 _EMPTY = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
 # Programs write the floor 2 as 2.0 when its column has empty cells.
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")
@@ -50,13 +48,22 @@ def read_rows(path: Path, floor: str = "") -> list[Row]:
     # Under a wrong delimiter, a header of thousands of access points is one cell.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TABLE_BYTES))
     try:
-        delimiter, header_line, columns = _find_header(path, text)
+        delimiter, header_line, titles = _find_header(path, text)
+        columns, units = (list(part) for part in zip(*map(split_title, titles), strict=True))
         _check_columns(path, columns)
-        rows = [
-            _row(line, cells, columns, f"{path}, line {line}", delimiter)
-            for line, cells in _records(text, delimiter)
-            if line > header_line and not _is_remark(cells, columns)
-        ]
+        units, rows = _checked_units(columns, units, f"{path}, line {header_line}"), []
+        for line, cells in _records(text, delimiter):
+            where = f"{path}, line {line}"
+            if line <= header_line or _is_remark(cells, columns):
+                continue
+            if any(cells) and all(unit_in_cell(cell) is not None for cell in cells):
+                given = zip_longest(map(unit_in_cell, cells), units)
+                units = _checked_units(columns, [new or old or "" for new, old in given], where)
+            elif _column(cells[0]) == columns[0] and list(map(_column, cells)) == columns:
+                # Where tables were joined, the header comes again.
+                units = _checked_units(columns, [split_title(cell)[1] for cell in cells], where)
+            else:
+                rows.append(_row(line, cells, columns, units, where, delimiter))
     except csv.Error as error:
         raise WiviError(f"{path} is not a readable CSV table: {error}.") from error
     if not rows:
@@ -71,35 +78,42 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _column(title: str) -> str:
-    kind, colon, name = _UNIT.sub("", title.lower()).partition(":")
-    return re.sub(r"[\s-]+", "_", kind.strip()) + colon + name.strip()
+    return split_title(title)[0]
 
 
 def _is_known(column: str) -> bool:
-    return column in (*_NUMBERS, "floor") or bool(_SIGNAL.fullmatch(column))
+    return column in (*FACTORS, "floor") or bool(_SIGNAL.fullmatch(column))
 
 
 def _is_remark(cells: list[str], columns: list[str]) -> bool:
-    """An empty row, a comment, a row of units, or the header again where tables were joined."""
+    """An empty row or a comment."""
     if not any(cells):
         # Where there are only signals, a row of empty cells is a query that sensed nothing.
         return not (len(cells) == len(columns) and all(map(_SIGNAL.fullmatch, columns)))
     if cells[0].startswith("#") and (cells[0].startswith("# ") or not any(cells[1:])):
         return _is_known(columns[0])
-    if all(_UNITS_CELL.fullmatch(cell) for cell in cells):
-        return True
-    return _column(cells[0]) == columns[0] and list(map(_column, cells)) == columns
+    return False
+
+
+def _checked_units(columns: list[str], units: list[str], where: str) -> list[str]:
+    for column, unit in zip(columns, units, strict=False):
+        check_unit(column, unit, where)
+    return units
 
 
 def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
-    """The delimiter, line and names of the header: the line that names the most known columns."""
+    """The delimiter, line and titles of the header: the line that names the most known columns."""
     candidates = [
-        (delimiter, line, [_column(cell.lstrip("# ")) for cell in cells])
+        (delimiter, line, [cell.lstrip("# ") for cell in cells])
         for delimiter in ",;\t|"
         for line, cells in islice(_records(text, delimiter), _MAX_TITLE_LINES)
     ]
-    best = max(candidates, key=lambda found: sum(map(_is_known, found[2])), default=None)
-    if best is None or not any(map(_SIGNAL.fullmatch, best[2])):
+    best = max(
+        candidates,
+        key=lambda found: sum(_is_known(_column(title)) for title in found[2]),
+        default=None,
+    )
+    if best is None or not any(_SIGNAL.fullmatch(_column(title)) for title in best[2]):
         raise WiviError(
             f"{path} has no header with a signal in it. A survey table names its columns, "
             "such as: x,y,yaw,image:front,csi,rssi:aa:bb:cc:dd:ee:ff"
@@ -120,19 +134,24 @@ def _check_columns(path: Path, columns: list[str]) -> None:
     ignored = [column for column in columns if column and not _is_known(column)]
     for column in ignored:
         if "yaw" not in seen and re.match(r"(yaw|heading|theta).*(deg|°)", column):
-            raise WiviError(f"{path} has '{column}' in degrees. Give `yaw`, in radians.")
+            raise WiviError(
+                f"{path} has '{column}' in degrees. If that is the angle from the map's x axis, "
+                "anticlockwise, name the column `yaw (deg)`."
+            )
     if ignored:
         log.warning("%s: ignoring the columns %s.", path, ", ".join(map(repr, ignored[:10])))
 
 
-def _row(line: int, cells: list[str], columns: list[str], where: str, delimiter: str) -> Row:
+def _row(
+    line: int, cells: list[str], columns: list[str], units: list[str], where: str, delimiter: str
+) -> Row:
     if any(cells[len(columns) :]):
         raise WiviError(
             f"{where} has {len(cells)} cells, and the header {len(columns)}. "
             "With decimal commas, separate the cells with semicolons."
         )
     values, rssi_dbm, images, csi, floor = {}, {}, {}, "", ""
-    for column, cell in zip(columns, cells, strict=False):
+    for column, unit, cell in zip(columns, units, cells, strict=False):
         if not cell or cell.lower() in _EMPTY:
             continue
         kind, _, name = column.partition(":")
@@ -145,15 +164,18 @@ def _row(line: int, cells: list[str], columns: list[str], where: str, delimiter:
         elif kind == "rssi" and name:
             if (dbm := _rssi(cell, f"{where}: {column}")) is not None:
                 rssi_dbm[sys.intern(name)] = dbm
-        elif column in _NUMBERS:
+        elif column in FACTORS:
             if delimiter == "," and _THOUSANDS.fullmatch(cell):
                 raise WiviError(f"{where}: {column} is '{cell}', which is ambiguous. Use a point.")
-            values[column] = number(cell, f"{where}: {column}")
+            values[column] = quantity(cell, column, unit, f"{where}: {column}")
             if abs(values[column]) > (1e11 if column == "time" else MAX_COORDINATE_M):
-                raise WiviError(f"{where}: {column} is {cell}. Give seconds, metres and radians.")
+                raise WiviError(
+                    f"{where}: {column} is {cell}, which is too large for seconds or metres. "
+                    "Name its unit in the header, as in `time (ms)` or `x (mm)`."
+                )
     pose = odometry = None
     if "x" in values and "y" in values:
-        yaw = radians(values.get("yaw", math.nan), f"{where}: yaw")
+        yaw = radians(values.get("yaw", math.nan), f"{where}: yaw", _name_degrees("yaw"))
         pose = Pose(values["x"], values["y"], yaw, values.get("z", 0.0), floor)
     if values.keys() >= {"odom_x", "odom_y", "odom_yaw"}:
         odometry = Pose(values["odom_x"], values["odom_y"], values["odom_yaw"])
@@ -194,4 +216,12 @@ def _check_series(path: Path, rows: list[Row]) -> None:
     # Odometry may count its turns past 2 pi, but not by more than a full turn in one row.
     headings = [(row.line, row.odometry.yaw_rad) for row in rows if row.odometry]
     for (_, before), (line, after) in pairwise(headings):
-        radians(after - before, f"{path}, line {line}: the change in odom_yaw")
+        radians(
+            after - before,
+            f"{path}, line {line}: the change in odom_yaw",
+            _name_degrees("odom_yaw"),
+        )
+
+
+def _name_degrees(column: str) -> str:
+    return f"If so, name the column `{column} (deg)`."

@@ -1,11 +1,13 @@
 """Numbers, paths and YAML as people type them."""
 
 import math
+from datetime import timezone
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import yaml
+from dateutil.parser import isoparse
 
 from wivi.errors import WiviError
 
@@ -65,11 +67,24 @@ def numbers(value: object, where: str, *counts: int) -> tuple[Any, ...]:
     return tuple(number(item, where) for item in value)
 
 
-def radians(angle: float, where: str) -> float:
+def date(text: str, where: str) -> float:
+    """Unix time from ISO 8601. Without a zone, it is taken for UTC."""
+    try:
+        moment = isoparse(text.strip().removesuffix(" UTC"))
+    except (ValueError, OverflowError) as error:
+        raise WiviError(
+            f"{where} is {text[:40]!r}, which is not an ISO 8601 date such as 2027-01-31 or "
+            "2027-01-31T14:05:00.250Z."
+        ) from error
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+
+
+def radians(
+    angle: float, where: str, advice: str = "Give angles in radians: multiply by 0.0174533."
+) -> float:
     if abs(angle) > math.tau + 0.02:
         raise WiviError(
-            f"{where} is {angle:g}, more than a full turn, so it seems to be in degrees. "
-            "Give angles in radians: multiply by 0.0174533."
+            f"{where} is {angle:g}, more than a full turn, so it seems to be in degrees. {advice}"
         )
     return angle
 

@@ -8,12 +8,14 @@ import time
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wivi.errors import WiviError
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.survey.encoding import SignalRow, digest, encode, encode_label, identity
@@ -24,19 +26,23 @@ from wivi.survey.sample import Sample, Survey
 from wivi.survey.schema import LABEL_COLUMNS
 from wivi.survey.stored import StoredSamples, StoredSurvey
 
+_PRUNE_BATCH = 32
+
 
 class SurveyDatabase:
     """Each change is on disk when its method returns; `with transaction():` makes several one."""
 
     def __init__(self, file: DatabaseFile) -> None:
-        self._file = file
+        self.file = file
         self.path = file.path
         self.transaction = file.transaction
         self.close = file.close
 
     @classmethod
-    def open(cls, path: str | PathLike[str], create: bool = False) -> SurveyDatabase:
-        return cls(DatabaseFile(Path(path).expanduser(), create))
+    def open(
+        cls, path: str | PathLike[str], create: bool = False, read_only: bool = False
+    ) -> SurveyDatabase:
+        return cls(DatabaseFile(Path(path).expanduser(), create, read_only))
 
     def __enter__(self) -> SurveyDatabase:
         return self
@@ -53,7 +59,7 @@ class SurveyDatabase:
         identities = {visit.id: visit.identity for visit in visits if visit.id in used}
         maps, floors = self.maps(), {label.pose.floor for label in labels}
         return StoredSurvey(
-            StoredSamples(DatabaseFile(self.path), labels, ranks),
+            StoredSamples(self.file.for_reading(), labels, ranks),
             {floor: maps[floor] for floor in maps if floor in floors or not labels},
             max(used, default=0),
             tuple(identities.values()),
@@ -62,24 +68,33 @@ class SurveyDatabase:
 
     def labels(self, state: State | None = None) -> list[Label]:
         """The samples in that state, or all, in order of capture."""
-        rows = self._file.rows(
+        rows = self.file.rows(
             f"SELECT checksum IS checksum({LABEL_COLUMNS}), s.id, visit, stamp_s, s.date_s, state,"
             " odometry, reason, x, y, yaw, z, floor FROM samples AS s"
             " JOIN visits AS v ON v.id = visit ORDER BY v.date_s, visit, s.id"
         )
-        with self._file.reading():
+        with self.file.reading():
             labels = [_label(*row) for row in rows]
         return [label for label in labels if state in (None, label.state)]
 
     def visits(self) -> list[Visit]:
         """The surveys, oldest first. `Sample.visit` is an index into this list."""
-        rows = self._file.rows("SELECT id, name, date_s, identity FROM visits ORDER BY date_s, id")
-        with self._file.reading():
+        rows = self.file.rows("SELECT id, name, date_s, identity FROM visits ORDER BY date_s, id")
+        with self.file.reading():
             return [Visit(id_, name, float(date_s), key) for id_, name, date_s, key in rows]
+
+    def one_floor(self, name: str | None) -> str:
+        """The floor that a user means, who need not name the only one."""
+        floors = sorted({label.pose.floor for label in self.labels()}) or [""]
+        if name in floors or (name is None and len(floors) == 1):
+            return floors[0] if name is None else name
+        has = f"the floors {', '.join(map(repr, floors))}" if any(floors) else "no named floors"
+        problem = "Name one with --floor" if name is None else f"It has no floor {name!r}"
+        raise WiviError(f"{self.path} has {has}. {problem}.")
 
     def maps(self, visit_id: int | None = None) -> dict[str, OccupancyMap]:
         """By floor: the maps of one survey, or else of the latest survey that had one."""
-        rows = self._file.rows(
+        rows = self.file.rows(
             "SELECT floor, visit FROM maps JOIN visits ON id = visit"
             " WHERE id = coalesce(?, id) ORDER BY date_s, id",
             visit_id,
@@ -90,7 +105,7 @@ class SurveyDatabase:
         cells = zlib.compress(occupancy.cells.astype(np.int8).tobytes())
         shape = occupancy.cells.shape[1], float(occupancy.resolution_m)
         row = visit_id, floor, *shape, *occupancy.origin.vector.tolist(), cells
-        self._file.rows("REPLACE INTO maps VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
+        self.file.rows("REPLACE INTO maps VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
 
     def add_visit(
         self,
@@ -102,7 +117,7 @@ class SurveyDatabase:
         """Adds a whole survey, with its maps by floor. Samples that are stored already are not
         added again, and those that come with a mended label are replaced."""
         with self.transaction():
-            reimport = Reimport(self._entries(), timed)
+            reimport = Reimport(self.entries(), timed)
             visit_id, entries = self.begin_visit(name), []
             for sample in samples:
                 rows = list(encode(sample.observation))
@@ -130,7 +145,7 @@ class SurveyDatabase:
         """Starts a survey that is later than all others, and returns its id."""
         with self.transaction():
             date_s = max([time.time(), *(visit.date_s for visit in self.visits())])
-            visit_id = self._file.insert(
+            visit_id = self.file.insert(
                 "visits", name=name, date_s=date_s, identity=uuid.uuid4().hex
             )
             if occupancy:
@@ -145,52 +160,50 @@ class SurveyDatabase:
 
     def set_state(self, sample_ids: Iterable[int], state: State, reason: str = "") -> None:
         rows = [(state.value, reason, int(sample_id)) for sample_id in sample_ids]
-        self._file.for_each("UPDATE samples SET state = ?, reason = ? WHERE id = ?", rows)
+        self.file.for_each("UPDATE samples SET state = ?, reason = ? WHERE id = ?", rows)
 
     def prune(self, labels: Sequence[Label]) -> None:
         """Deletes samples for good, and with a survey's last one, its map.
 
-        The survey stays listed, because models remember its id, which must not be used again.
+        The survey stays listed, because models remember it. Samples go in small batches, so that
+        each frees the disk space that the next needs.
         """
-        with self.transaction():
-            self._delete(label.id for label in labels)
-            for visit_id in {label.visit_id for label in labels}:
-                self._delete_unused_maps(visit_id)
-        self._file.shrink()
+        for start in range(0, max(len(labels), 1), _PRUNE_BATCH):
+            self.file.free_space(partial(self._erase, labels[start : start + _PRUNE_BATCH]))
 
     def note(self, key: str) -> Any:
         """What `set_note` stored under the key, or None."""
-        rows = self._file.rows("SELECT value FROM notes WHERE key = ?", key)
-        with self._file.reading():
+        rows = self.file.rows("SELECT value FROM notes WHERE key = ?", key)
+        with self.file.reading():
             return json.loads(rows[0][0]) if rows else None
 
     def set_note(self, key: str, value: Any) -> None:
         """Keeps anything that suits JSON, such as the route of an unfinished survey."""
-        self._file.rows("REPLACE INTO notes VALUES (?, ?)", key, json.dumps(value))
+        self.file.rows("REPLACE INTO notes VALUES (?, ?)", key, json.dumps(value))
 
     def _map(self, visit_id: int, floor: str) -> OccupancyMap:
-        rows = self._file.rows(
+        rows = self.file.rows(
             "SELECT width, resolution_m, x, y, yaw, cells FROM maps WHERE visit = ? AND floor = ?",
             visit_id,
             floor,
         )
-        with self._file.reading():
+        with self.file.reading():
             ((width, resolution_m, *origin, cells),) = rows
             grid = np.frombuffer(zlib.decompress(cells), np.int8).reshape(-1, width).copy()
             return OccupancyMap(grid, float(resolution_m), _pose(*origin))
 
-    def _entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[Entry]:
         """Every stored sample. Those of a migrated database get their digest here."""
-        digests = dict(self._file.rows("SELECT id, digest FROM samples"))
+        digests = dict(self.file.rows("SELECT id, digest FROM samples"))
         for label in self.labels():
             if (key := digests[label.id]) is None:
                 key = digest(self._signal_rows(label.id))
-                self._file.rows("UPDATE samples SET digest = ? WHERE id = ?", key, label.id)
+                self.file.rows("UPDATE samples SET digest = ? WHERE id = ?", key, label.id)
             yield Entry(label.id, label.visit_id, key, label.stamp_s, label.pose)
 
     def _signal_rows(self, sample_id: int) -> list[SignalRow]:
         columns = ", ".join(SignalRow._fields)
-        rows = self._file.rows(
+        rows = self.file.rows(
             f"SELECT {columns} FROM signals WHERE sample = ? ORDER BY rowid", sample_id
         )
         return [SignalRow(*row) for row in rows]
@@ -198,9 +211,9 @@ class SurveyDatabase:
     def _insert(self, visit_id: int, sample: Sample, rows: list[SignalRow], state: State) -> int:
         date_s = float(sample.observation.stamp_s)
         if date_s < CALENDAR_FROM_S:
-            began = self._file.rows("SELECT date_s FROM visits WHERE id = ?", visit_id)
+            began = self.file.rows("SELECT date_s FROM visits WHERE id = ?", visit_id)
             date_s = max(time.time(), began[0][0])
-        sample_id = self._file.insert(
+        sample_id = self.file.insert(
             "samples",
             visit=visit_id,
             state=state.value,
@@ -209,26 +222,36 @@ class SurveyDatabase:
             **encode_label(sample),
         )
         for row in rows:
-            self._file.insert("signals", sample=sample_id, **row._asdict())
+            self.file.insert("signals", sample=sample_id, **row._asdict())
         return sample_id
 
     def _replace(self, old_id: int, new_id: int) -> None:
         """The old sample keeps its place in its survey, and takes the new label and signals."""
-        self._file.rows(
+        self.file.rows(
             f"UPDATE samples SET ({LABEL_COLUMNS}, checksum) ="
             f" (SELECT {LABEL_COLUMNS}, checksum FROM samples WHERE id = ?),"
             " state = replace(state, 'aside', 'active'), reason = '' WHERE id = ?",
             new_id,
             old_id,
         )
-        self._file.rows("DELETE FROM signals WHERE sample = ?", old_id)
-        self._file.rows("UPDATE signals SET sample = ? WHERE sample = ?", old_id, new_id)
+        self.file.rows("DELETE FROM signals WHERE sample = ?", old_id)
+        self.file.rows("UPDATE signals SET sample = ? WHERE sample = ?", old_id, new_id)
+
+    def _erase(self, labels: Sequence[Label]) -> None:
+        """Names the file's own tables too, which copies hide if it could not be migrated."""
+        ids = [(label.id,) for label in labels]
+        with self.transaction():
+            self.file.for_each("DELETE FROM main.signals WHERE sample = ?", ids)
+            self.file.for_each("DELETE FROM main.samples WHERE id = ?", ids)
+            self._delete(label.id for label in labels)
+            for visit_id in {label.visit_id for label in labels}:
+                self._delete_unused_maps(visit_id)
 
     def _delete(self, sample_ids: Iterable[int]) -> None:
-        self._file.for_each("DELETE FROM samples WHERE id = ?", [(one,) for one in sample_ids])
+        self.file.for_each("DELETE FROM samples WHERE id = ?", [(one,) for one in sample_ids])
 
     def _delete_unused_maps(self, visit_id: int) -> None:
-        self._file.rows(
+        self.file.rows(
             "DELETE FROM maps WHERE visit = ?1"
             " AND floor NOT IN (SELECT floor FROM samples WHERE visit = ?1)",
             visit_id,
@@ -236,14 +259,14 @@ class SurveyDatabase:
 
     def _finish_visit(self, visit_id: int, key: str) -> int:
         """Dates and names an imported survey, or removes an empty one. Returns its size."""
-        count, first_s = self._file.rows(
+        count, first_s = self.file.rows(
             "SELECT count(*), min(date_s) FROM samples WHERE visit = ?", visit_id
         )[0]
         if not count:
-            self._file.rows("DELETE FROM visits WHERE id = ?", visit_id)
-        while self._file.rows("SELECT 1 FROM visits WHERE identity = ?", key):
+            self.file.rows("DELETE FROM visits WHERE id = ?", visit_id)
+        while self.file.rows("SELECT 1 FROM visits WHERE identity = ?", key):
             key = identity(key)  # The same recording was imported and pruned before.
-        self._file.rows(
+        self.file.rows(
             "UPDATE visits SET date_s = ?, identity = ? WHERE id = ?", first_s, key, visit_id
         )
         return count

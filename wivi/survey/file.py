@@ -4,11 +4,13 @@ It uses the rollback journal, not WAL. Whatever was committed is then in the one
 kill, and a copy on a read-only disk opens.
 """
 
+from __future__ import annotations
+
 import sqlite3
 import threading
 import weakref
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,14 +31,17 @@ _ADVICE = {
     "not a database": "is not a survey database, or its first bytes are damaged",
     "too big": "cannot hold a signal of over 1 GB",
 }
+_NO_ROOM = ("disk is full", "disk I/O", "unable to open")
 _DAMAGED = "is damaged. Restore a copy, or import the recordings into a new database"
 
 
 class DatabaseFile:
     """One connection, which threads may share."""
 
-    def __init__(self, path: Path, create: bool = False) -> None:
-        self.path = path
+    def __init__(self, path: Path, create: bool = False, read_only: bool = False) -> None:
+        self.path, self._read_only = path, read_only
+        self._unwritable: WiviError | None = None
+        """Why an older file could not be migrated on disk."""
         if path.is_dir():
             raise WiviError(f"{path} is a folder. A survey database is one file, such as site.db.")
         if not path.is_file() and (path.exists() or not create):
@@ -51,9 +56,18 @@ class DatabaseFile:
         self._connection.create_function("identity", -1, identity)
         self.rows("PRAGMA foreign_keys = ON")
         self.rows("PRAGMA synchronous = EXTRA")
+        self.rows("PRAGMA secure_delete = FAST")  # `free_space` removes whole deleted pages.
+        self.rows(f"PRAGMA query_only = {read_only}")
         if create and not self.rows("SELECT 1 FROM sqlite_master"):
             self._create()
         self._check_format()
+
+    def for_reading(self) -> DatabaseFile:
+        """A connection of its own; or inside a transaction this one, which sees the changes."""
+        with self._lock:
+            if self._connection.in_transaction:
+                return self
+        return DatabaseFile(self.path, read_only=True)
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
         with self.reading():
@@ -92,13 +106,40 @@ class DatabaseFile:
             except sqlite3.ProgrammingError:
                 raise
             except (sqlite3.Error, zlib.error, ValueError, TypeError, KeyError) as error:
+                if self._unwritable and "readonly" in str(error):
+                    raise self._unwritable from error
                 advice = next((v for k, v in _ADVICE.items() if k in str(error)), _DAMAGED)
                 raise WiviError(f"{self.path} {advice} ({str(error)[:100]}).") from error
 
-    def shrink(self) -> None:
-        """Frees the space of deleted rows. Unlike VACUUM, it needs no room for a copy."""
+    def free_space(self, delete: Callable[[], None]) -> None:
+        """Deletes rows and cuts their pages from the file, even on a full disk.
+
+        Unlike VACUUM, this needs no room for a copy. If there is none for the journal either, that
+        is kept in memory, and a kill in those few milliseconds could damage the file.
+        """
+        with self._lock:
+            self.rows(f"PRAGMA query_only = {self._read_only}")
+            try:
+                for step in delete, self._shrink:
+                    self._despite_full_disk(step)
+            finally:
+                self.rows(f"PRAGMA query_only = {self._read_only or bool(self._unwritable)}")
+
+    def _shrink(self) -> None:
         with self.reading():
-            self._connection.executescript("PRAGMA incremental_vacuum")
+            self._connection.executescript("PRAGMA main.incremental_vacuum")
+
+    def _despite_full_disk(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except WiviError as error:
+            if not any(words in str(error.__cause__) for words in _NO_ROOM):
+                raise
+            self.rows("PRAGMA main.journal_mode = MEMORY")
+            try:
+                step()
+            finally:
+                self.rows("PRAGMA main.journal_mode = DELETE")
 
     def _create(self) -> None:
         self.rows("PRAGMA auto_vacuum = INCREMENTAL")
@@ -120,7 +161,9 @@ class DatabaseFile:
             with self.transaction():
                 if self._version() == 1:  # Another process may have been first.
                     self._run(schema.FROM_FORMAT_1.format(schema="main"))
-        except WiviError:
+        except WiviError as error:
+            self._unwritable = error
+            self.rows("PRAGMA query_only = OFF")
             self._run(schema.COPY_FORMAT_1)
             self._run(schema.FROM_FORMAT_1.format(schema="temp"))
             self.rows("PRAGMA query_only = ON")
@@ -137,3 +180,11 @@ class DatabaseFile:
                 f"{self.path} has format version {version}, and this WiVi reads versions up to "
                 f"{schema.FORMAT_VERSION}. Upgrade WiVi."
             )
+
+
+def is_survey_database(path: Path) -> bool:
+    """By the application id in SQLite's header, whatever the file is called."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(72)[68:] == schema.APPLICATION_ID.to_bytes(4, "big")

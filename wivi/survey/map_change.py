@@ -14,7 +14,8 @@ EDITED_SHARE = 0.05
 REPLACED_SHARE = 0.4
 """With more, it has another frame or shows another place, and labels in the two must not mix."""
 
-_TOLERANCE_M = 0.15
+WALL_TOLERANCE_M = 0.15
+"""A wall that has moved by less is the same wall."""
 
 
 def surveyed_occupancy(database: SurveyDatabase, floor: str = "") -> OccupancyMap | None:
@@ -23,6 +24,16 @@ def surveyed_occupancy(database: SurveyDatabase, floor: str = "") -> OccupancyMa
     visit_ids = Counter(label.visit_id for label in labels if label.pose.floor == floor)
     maps = (database.maps(visit_id).get(floor) for visit_id, _ in visit_ids.most_common())
     return next(filter(None, maps), None)
+
+
+def map_difference(surveyed: OccupancyMap, current: OccupancyMap) -> str | None:
+    """If poses in the surveyed map would be wrong in the current one, a sentence that says so."""
+    if (share := moved_share(surveyed, current)) <= REPLACED_SHARE:
+        return None
+    return (
+        f"The map is not the one that was surveyed: {share:.0%} of the walls differ. Load the "
+        "surveyed map, or move the survey into this one with `wivi realign` and train again."
+    )
 
 
 def moved_share(surveyed: OccupancyMap, current: OccupancyMap) -> float:
@@ -35,7 +46,7 @@ def moved_share(surveyed: OccupancyMap, current: OccupancyMap) -> float:
         occupancy.to_map(np.argwhere(occupancy.cells == OCCUPIED))
         for occupancy in (surveyed, current)
     )
-    tolerance_m = max(_TOLERANCE_M, surveyed.resolution_m, current.resolution_m)
+    tolerance_m = max(WALL_TOLERANCE_M, surveyed.resolution_m, current.resolution_m)
     added = new[surveyed.at(new) != UNKNOWN]
     return max(_share_apart(old, new, tolerance_m), _share_apart(added, old, tolerance_m))
 

@@ -7,6 +7,8 @@ from wivi.geometry.pose import Pose
 
 CALENDAR_FROM_S = 1e9
 """A stamp before September 2001 is simulated time, a row number or a clock that was never set."""
+RESTORED = "restored"
+"""The `Label.reason` of a sample that was set aside, and that a person has put back in use."""
 
 
 class State(str, Enum):

@@ -67,6 +67,11 @@ class Survey:
         return np.array([sample.pose.floor for sample in self.samples], str)
 
     @cached_property
+    def restored(self) -> frozenset[int]:
+        """The samples that a person has put back in use. No check leaves them out again."""
+        return frozenset()
+
+    @cached_property
     def layout(self) -> FloorLayout:
         return FloorLayout.around(self.poses[:, 0], self.floors)
 

@@ -13,6 +13,7 @@ from wivi.geometry.pose import Pose
 
 FAR_M, FAR_RAD = 0.75, 0.5
 """Beyond these, two poses of the robot contradict each other: one of them is wrong."""
+TWO_PUBLISHERS = "two programs publish map→odom"
 
 
 def disagrees(
@@ -44,6 +45,15 @@ class SlamLimits:
     jump_rad: float = 0.2
     settle_s: float = 3.0
     """How long after a jump the pose is still in doubt."""
+
+    def uncertainty(self, covariance: np.ndarray) -> str | None:
+        """If SLAM's (3, 3) covariance is too wide for a label, a phrase that says so."""
+        sigmas = math.inf, math.inf
+        if np.isfinite(covariance).all():
+            sigmas = sigma_m(np.abs(covariance)), math.sqrt(abs(covariance[2, 2]))
+        if sigmas[0] <= self.sigma_m and sigmas[1] <= self.sigma_rad:
+            return None
+        return "the SLAM pose is uncertain ({:.1f} m, {:.1f} rad)".format(*sigmas)
 
 
 @dataclass(frozen=True)
@@ -109,7 +119,7 @@ class SlamTrust:
         self.reading: SlamReading | None = None
         self._jumped_s = -math.inf
         self._conflict = PublisherConflict()
-        self._sigma_m = self._sigma_rad = 0.0
+        self._uncertainty: str | None = None
 
     def update(self, reading: SlamReading, now_s: float) -> SlamReading | None:
         """Takes the newest transforms. If the pose has jumped, returns the reading before."""
@@ -122,11 +132,7 @@ class SlamTrust:
 
     def update_covariance(self, covariance: np.ndarray) -> None:
         """(3, 3), as SLAM reports it. It stands until the next, since AMCL is silent at rest."""
-        if np.isfinite(covariance).all():
-            self._sigma_m = sigma_m(np.abs(covariance))
-            self._sigma_rad = math.sqrt(abs(covariance[2, 2]))
-        else:
-            self._sigma_m = self._sigma_rad = math.inf
+        self._uncertainty = self.limits.uncertainty(covariance)
 
     def doubt(self, now_s: float) -> str | None:
         """Why no sample may be taken now, if so."""
@@ -135,9 +141,7 @@ class SlamTrust:
         if now_s - self.reading.stamp_s > self.limits.age_s:
             return "the SLAM pose is stale"
         if self._conflict.since_s(now_s) is not None:
-            return "two programs publish map→odom"
+            return TWO_PUBLISHERS
         if now_s - self._jumped_s < self.limits.settle_s:
             return "the SLAM pose has just jumped"
-        if self._sigma_m > self.limits.sigma_m or self._sigma_rad > self.limits.sigma_rad:
-            return f"the SLAM pose is uncertain ({self._sigma_m:.1f} m, {self._sigma_rad:.1f} rad)"
-        return None
+        return self._uncertainty

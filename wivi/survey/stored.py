@@ -11,7 +11,7 @@ import numpy as np
 from wivi.errors import WiviError
 from wivi.survey.encoding import decode, decode_trajectory, encode_pose
 from wivi.survey.file import DatabaseFile
-from wivi.survey.records import Label
+from wivi.survey.records import RESTORED, Label
 from wivi.survey.sample import Sample, Survey
 
 
@@ -59,3 +59,8 @@ class StoredSurvey(Survey):
     @cached_property
     def floors(self) -> np.ndarray:
         return np.array([label.pose.floor for label in self.samples.labels], str)
+
+    @cached_property
+    def restored(self) -> frozenset[int]:
+        labels = self.samples.labels
+        return frozenset(index for index, label in enumerate(labels) if label.reason == RESTORED)

@@ -1,5 +1,6 @@
 """Training, as every method shares it."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,6 +16,7 @@ from wivi.methods import find_method
 from wivi.model.album import write_album
 from wivi.model.describe import describe
 from wivi.model.writer import ModelWriter, check_destination
+from wivi.survey.check import check_survey
 from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
 
@@ -25,8 +27,11 @@ def train(survey: Survey, out: Path, settings: TrainSettings | None = None) -> N
     """Fits a method to the survey. A model already at `out` stays whole until the new one is."""
     settings = settings or TrainSettings()
     check_destination(out)
+    checked, model = check_survey(survey), ModelWriter()
+    for note in checked.notes:
+        model.note(note, logging.WARNING)
+    survey = checked.survey
     manifest = replace(describe(survey, settings.method), grid_m=settings.grid_m)
-    model = ModelWriter()
     survey = survey.in_building_frame()
     manifest = replace(manifest, floors=survey.layout)
     for index, name in enumerate(survey.layout.names):

@@ -14,7 +14,10 @@ def command(
     ],
     inputs: Annotated[
         list[Path],
-        Argument(metavar="INPUT...", help="A rosbag2 (folder, .mcap, .db3) or a survey table."),
+        Argument(
+            metavar="INPUT...",
+            help="A rosbag2 (folder, .mcap, .db3), a survey table, or another survey database.",
+        ),
     ],
     floor: Annotated[
         str, Option(metavar="NAME", help="The floor of the inputs, in a building with several.")
@@ -30,7 +33,7 @@ def command(
     map_frame: MapFrame = None,
     base_frame: BaseFrame = None,
 ) -> None:
-    """Add recordings to a survey database: all of them, or none."""
+    """Add recordings or other databases to a survey database: all of them, or none."""
     from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.importing import import_recordings
     from wivi.survey.thinning import Thinning

@@ -9,29 +9,55 @@ from typer import Argument, Option
 def command(
     database: Annotated[Path, Argument(metavar="SITE.db", help="The survey database.")],
     aside: Annotated[
-        bool, Option("--aside", help="Also the samples that were set aside as doubtful.")
+        bool, Option("--aside", help="Delete the samples that are retired or set aside, no others.")
     ] = False,
     survey: Annotated[
         list[int] | None,
-        Option(metavar="ID", help="Instead, all of this survey, by its number in `wivi info`."),
+        Option(metavar="ID", help="Select this survey, by its number in `wivi info`."),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
+    area: Annotated[
+        tuple[float, float, float, float] | None,
+        Option(metavar="X1 Y1 X2 Y2", help="Select the rectangle with these corners, in metres."),
+    ] = None,
+    floor: Annotated[str | None, Option(metavar="NAME", help="Select this floor.")] = None,
+    since: Annotated[
+        str | None, Option(metavar="DATE", help="Select from this ISO date or time on (UTC).")
+    ] = None,
+    before: Annotated[
+        str | None, Option(metavar="DATE", help="Select before this ISO date or time (UTC).")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say how many would go.")] = False,
 ) -> None:
-    """Delete the retired samples for good, and free their space."""
+    """Delete samples for good: the retired ones, or all that match every option that selects."""
     from wivi.errors import WiviError
+    from wivi.recordings.typed import date
     from wivi.survey.database import SurveyDatabase
     from wivi.survey.records import State
 
     with SurveyDatabase.open(database) as site:
-        labels = site.labels()
+        doomed = labels = site.labels()
         if unknown := set(survey or ()) - {label.visit_id for label in labels}:
             raise WiviError(f"{database} has no survey {min(unknown)}. `wivi info` lists them.")
-        doomed = [
-            label
-            for label in labels
-            if (label.visit_id in survey if survey else label.state is State.RETIRED)
-            or (aside and label.state is State.ASIDE)
-        ]
+        if survey:
+            doomed = [label for label in doomed if label.visit_id in survey]
+        if area or floor is not None:
+            name = site.one_floor(floor)
+            doomed = [label for label in doomed if label.pose.floor == name]
+        if area:
+            (left, right), (bottom, top) = sorted(area[::2]), sorted(area[1::2])
+            doomed = [
+                one for one in doomed if left <= one.pose.x <= right and bottom <= one.pose.y <= top
+            ]
+        if since is not None:
+            since_s = date(since, "--since")
+            doomed = [label for label in doomed if label.date_s >= since_s]
+        if before is not None:
+            before_s = date(before, "--before")
+            doomed = [label for label in doomed if label.date_s < before_s]
+        if aside:
+            doomed = [label for label in doomed if label.state is not State.ACTIVE]
+        elif doomed is labels:
+            doomed = [label for label in doomed if label.state is State.RETIRED]
         if not dry_run:
             site.prune(doomed)
     verb = "Would delete" if dry_run else "Deleted"

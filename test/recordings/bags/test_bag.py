@@ -7,9 +7,11 @@ from bag_builder import (
     START_S,
     Drive,
     header,
+    in_order,
     message,
     odom_from_base,
     pose_fields,
+    second_publisher,
     truth,
     write_db3,
     write_mcap,
@@ -270,3 +272,18 @@ def test_cameras_that_are_stamped_early_share_their_samples_and_keep_their_stamp
         for offset_s, *pose in sample.trajectory:
             assert (sample.pose @ Pose(*pose)).is_near(truth(time_s + offset_s), 0.005, 0.002)
     assert samples[3].trajectory[[0, -1], 0].tolist() == [-1.2, 1.2]
+
+
+def test_no_label_is_taken_while_two_programs_publish_the_pose(bag):
+    recording = bag(in_order(Drive(seconds=14).events() + second_publisher(5, 9)))
+    samples = list(recording.samples())
+    assert len(samples) >= 8 and max(label_errors(samples)) < 0.002
+    assert recording.dropped["moments at which two programs publish map→odom"] > 20
+
+
+def test_no_label_is_taken_while_amcl_is_uncertain(bag):
+    events = Drive().events()
+    for time_s, topic, item in events:
+        if topic == "/amcl_pose" and time_s < START_S + 2:
+            item.pose.covariance[0] = 9.0
+    assert next(bag(events).samples()).observation.stamp_s - START_S == pytest.approx(2, abs=0.25)

@@ -17,6 +17,7 @@ from wivi.geometry.history import MIXED_STAMPS_S, has_jumped_back
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.progress import progress
+from wivi.recordings.bags.doubts import SlamDoubts
 from wivi.recordings.bags.moments import Moments
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.bags.records import Record
@@ -75,7 +76,7 @@ class Bag(Recording):
     def samples(self) -> Iterator[Sample]:
         self._begin(labels=True)
         recent, motion, kept = RecentSignals(), self.robot.motion, 0
-        thinning = replace(self._options.thinning)
+        thinning, doubts = replace(self._options.thinning), SlamDoubts(motion)
         total = sum(stream.count for stream in self.robot.signals)
         records = iter(progress(self._records(), f"Reading {self.path.name}", total))
         for now_s, received_s in self._moments(recent, records):
@@ -83,6 +84,8 @@ class Bag(Recording):
             stamp_s = recent.newest_frame_s(now_s) or now_s
             if (pose := in_map(stamp_s)) is None:
                 self._drop("moments with no pose in the map at their time")
+            elif doubt := doubts.at(received_s, stamp_s):
+                self._drop(f"moments at which {doubt}")
             elif not thinning.keeps(pose, stamp_s):
                 self._drop(
                     f"moments within {thinning.distance_m:g} m and {thinning.turn_rad:g} rad "
@@ -107,6 +110,7 @@ class Bag(Recording):
                     yield Sample(observation.aligned(moved), label, trajectory=path)
                 else:
                     self._drop("moments with no usable signal")
+        self._check_calibrations()
         if not kept:
             raise WiviError(f"{self.path} gives no sample: it has {self._reasons()}.")
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from wivi.errors import WiviError
 from wivi.geometry.pose import Pose
+from wivi.geometry.transforms import is_odom_frame
 from wivi.recordings.bags.namespaces import BASE_FRAMES, Namespace
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.bags.timeline import Arrivals
@@ -25,7 +26,7 @@ _NOT_LABELS = ("goal", "initial", "target", "setpoint", "waypoint", "dock", "/wi
 
 class Motion:
     def __init__(self, traffic: Traffic, namespace: Namespace, options: BagOptions) -> None:
-        self._namespace = namespace
+        self.namespace = namespace
         source = next((name for name in (namespace.name, "") if name in traffic.tf), None)
         self.tf = traffic.tf[min(traffic.tf, default="") if source is None else source]
         self._static = {**traffic.tf_static[""], **traffic.tf_static[source or namespace.name]}
@@ -37,19 +38,19 @@ class Motion:
         self.base_frame = options.base_frame or self._base_frame()
         chain = self._ancestors(self.base_frame)
         self.map_frame = options.map_frame or _named(chain, "map") or _named(chain, "world")
-        self.odom_frame = _named(chain, "odom")
+        self.odom_frame = next(filter(is_odom_frame, chain[1:]), "")
         odometry = [s for s in namespace.streams(ODOMETRY) if not self._is_in_map(s)]
         odometry.sort(key=lambda stream: not stream.name.endswith("/odom"))
         self.odom_topic = odometry[0] if odometry and not self.odom_frame else None
         self.own_tf = namespace.name in traffic.own_tf
-        self._by_tf = self.map_frame in chain[1:] and not (options.pose_topic or self.own_tf)
-        self.pose_topic = None if self._by_tf else self._pose_topic(traffic, options.pose_topic)
+        self.by_tf = self.map_frame in chain[1:] and not (options.pose_topic or self.own_tf)
+        self.pose_topic = None if self.by_tf else self._pose_topic(traffic, options.pose_topic)
         self.clock = self._clock(chain)
         """The series whose stamps all others are brought to."""
 
     @property
     def label_source(self) -> str | None:
-        if self._by_tf:
+        if self.by_tf:
             return f"the transform {self.map_frame}→{self.base_frame}"
         return self.pose_topic.name if self.pose_topic else None
 
@@ -61,7 +62,7 @@ class Motion:
 
     def in_map(self, received_s: float) -> Trajectory:
         """map_from_base, on the clock that ran when the recorder's showed `received_s`."""
-        if self._by_tf:
+        if self.by_tf:
             return partial(self.tf.at(received_s).pose, self.map_frame, self.base_frame)
         if self.pose_topic:
             return partial(_reckoned, self.pose_topic, received_s, self.in_odom(received_s))
@@ -95,7 +96,7 @@ class Motion:
     def _base_frame(self) -> str:
         """base_link, unless only base_footprint moves, as when /tf_static is missing."""
         frames = {*self._parents, *self._parents.values()}
-        prefix = self._namespace.name.lstrip("/")
+        prefix = self.namespace.name.lstrip("/")
         candidates = [name for base in BASE_FRAMES for name in (f"{prefix}/{base}", base)]
         prefixed = [f for base in BASE_FRAMES for f in sorted(frames) if f.endswith(f"/{base}")]
         if len({frame.rpartition("/")[0] for frame in prefixed}) == 1:
@@ -120,7 +121,7 @@ class Motion:
             return streams[name]
         streams = {
             stream.name: stream
-            for stream in self._namespace.streams(POSES + ODOMETRY)
+            for stream in self.namespace.streams(POSES + ODOMETRY)
             if self._is_in_map(stream) and not any(word in stream.name for word in _NOT_LABELS)
         }
         slam = [stream for name, stream in streams.items() if name.endswith("amcl_pose")]
@@ -134,7 +135,7 @@ class Motion:
     def _clock(self, chain: list[str]) -> Arrivals:
         moving = [self.tf.arrivals[frame] for frame in chain if frame in self.tf.parents]
         topics = [one.poses.arrivals[BODY] for one in (self.pose_topic, self.odom_topic) if one]
-        return next(filter(None, moving + topics if self._by_tf else topics + moving), Arrivals())
+        return next(filter(None, moving + topics if self.by_tf else topics + moving), Arrivals())
 
 
 def _named(frames: list[str], name: str) -> str:

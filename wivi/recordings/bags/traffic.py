@@ -6,12 +6,15 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from wivi.errors import WiviError
 from wivi.geometry.history import Rigid
 from wivi.messages.geometry import rigid_from_message, stamp_of
 from wivi.recordings.bags.decoding import decode, header_stamp_s
 from wivi.recordings.bags.records import Damage, Record, Topic
 from wivi.recordings.bags.timeline import Arrivals, Timeline
+from wivi.survey.slam import SlamLimits
 
 IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 CSI = ("wivi_localization/msg/Csi", "rf_msgs/msg/Wifi")
@@ -29,6 +32,7 @@ BODY = "<body>"
 """The child frame in a pose topic's timeline, since a pose names none."""
 
 _WIFI_KEPT = 100
+_PLANAR = (0, 1, 5)
 
 
 @dataclass
@@ -43,6 +47,8 @@ class Stream:
     """Of a signal."""
     poses: Timeline = field(default_factory=Timeline)
     """Of a pose or odometry topic, from its header's frame to BODY."""
+    uncertain: list[tuple[float, bool]] = field(default_factory=list)
+    """When each pose with a covariance arrived, and whether that was too wide for a label."""
 
     @property
     def name(self) -> str:
@@ -100,6 +106,9 @@ class Traffic:
             message = decode(record)
             frame, rigid = message.header.frame_id, rigid_from_message(message)
             stream.poses.add(frame, BODY, received_s, stamp_of(message), rigid)
+            if topic.kind == "PoseWithCovarianceStamped":
+                covariance = np.reshape(message.pose.covariance, (6, 6))[np.ix_(_PLANAR, _PLANAR)]
+                stream.uncertain.append((received_s, bool(SlamLimits().uncertainty(covariance))))
         elif topic.type in TF:
             for one in decode(record).transforms:
                 parent, child = one.header.frame_id.lstrip("/"), one.child_frame_id.lstrip("/")
