@@ -3,7 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wivi.survey.points import held_out_folds, reference_points, spacing_m, survey_days
+from wivi.survey.points import (
+    held_out_folds,
+    place_groups,
+    reference_points,
+    spacing_m,
+    survey_days,
+)
 
 
 def poses_at(xy):
@@ -50,3 +56,21 @@ def test_folds_are_whole_places_if_each_day_covered_other_ground():
     folds = held_out_folds(points, points // 5, 5).reshape(10, 3)
     assert (folds == folds[:, :1]).all()
     assert set(folds[:, 0]) == set(range(5))
+
+
+def walks(apart_m):
+    """Twenty walks of ten samples each, side by side, with a minute between them."""
+    walk, step = np.divmod(np.arange(200), 10)
+    return np.column_stack([step, apart_m * walk]), np.arange(200), 60.0 * walk + step
+
+
+def test_overlapping_walks_are_held_out_whole():
+    xy, points, stamps_s = walks(apart_m=1.0)
+    folds = held_out_folds(points, 0 * points, 5, place_groups(xy, points, stamps_s))
+    assert np.ptp(folds.reshape(20, 10), axis=1).max() == 0
+    assert len(set(folds)) == 5
+
+
+def test_walks_that_no_other_covers_are_held_out_point_by_point():
+    xy, points, stamps_s = walks(apart_m=10.0)
+    assert (place_groups(xy, points, stamps_s) == points).all()

@@ -11,6 +11,9 @@ MOVING_GRID_M = 1.0
 
 _STOP_RADII_M = (0.05, 0.08, 0.12, 0.18, 0.27, 0.4)
 _NIGHT_S = 6 * 3600.0
+_PAUSE_STEPS = 5
+"""A pause of this many usual intervals between samples ends a walk."""
+_MIN_WALKS, _OVERLAP_SPACINGS = 12, 3.0
 
 
 def reference_points(
@@ -44,17 +47,38 @@ def survey_days(stamps_s: np.ndarray, visits: np.ndarray) -> np.ndarray:
     return days
 
 
-def held_out_folds(points: np.ndarray, days: np.ndarray, count: int = 5) -> np.ndarray:
+def held_out_folds(
+    points: np.ndarray, days: np.ndarray, count: int = 5, groups: np.ndarray | None = None
+) -> np.ndarray:
     """(samples,) fold numbers below `count`, from each sample's point and day.
 
     Folds are whole days if nearly every point was seen on several, and whole places otherwise.
+    The places of one of the `place_groups` stay together.
     """
     if _revisited(points, days):  # In runs of days, because what changes tends to stay changed.
         order = np.unique(days, return_inverse=True)[1]
         return order * min(count, order.max() + 1) // (order.max() + 1)
     # Shuffled, because a fixed stride would hold out whole rows of a grid.
-    order = np.unique(points, return_inverse=True)[1]
+    order = np.unique(points if groups is None else groups, return_inverse=True)[1]
     return np.random.default_rng(0).permutation(order.max() + 1)[order] % count
+
+
+def place_groups(xy: np.ndarray, points: np.ndarray, stamps_s: np.ndarray) -> np.ndarray:
+    """(samples,) the groups of places to give `held_out_folds`, for samples in order of capture.
+
+    The samples of one walk share their errors, such as a phone's cached readings or a drift of the
+    labels. So the groups are whole walks if there are many that overlap, and else single points.
+    """
+    pauses_s = np.abs(np.diff(stamps_s, prepend=stamps_s[0]))
+    walks = np.cumsum(pauses_s > _PAUSE_STEPS * np.median(pauses_s))
+    _, first, point = np.unique(points, return_index=True, return_inverse=True)
+    spots, groups = xy[first], walks[first]
+    if len(np.unique(groups)) < _MIN_WALKS:
+        return points
+    reach_m = _OVERLAP_SPACINGS * spacing_m(spots)
+    pairs = KDTree(spots).query_pairs(reach_m, output_type="ndarray")
+    overlapping = np.unique(pairs[groups[pairs[:, 0]] != groups[pairs[:, 1]]])
+    return groups[point] if 3 * len(overlapping) >= len(spots) else points
 
 
 def _revisited(points: np.ndarray, days: np.ndarray) -> bool:

@@ -1,19 +1,16 @@
-"""The positions at which WiFi is judged: the reference points, and the floor between them."""
+"""The positions at which WiFi is evaluated: the reference points, and a lattice between them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from wivi.geometry.occupancy import OCCUPIED
-from wivi.survey.points import spacing_m
-
-_BRIDGED_SPACINGS = 3.0
-_AROUND = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
+_KERNEL_RADIUS = 3.0
+"""In standard deviations."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,24 +20,10 @@ class Cells:
     points: np.ndarray
     """(cells,) the nearest reference point."""
     step_m: np.ndarray
-    """() half the spacing of the reference points."""
+    """() the spacing of the lattice, which is half that of the reference points."""
 
-    @classmethod
-    def around(cls, points: np.ndarray, occupancy_at: Callable[[np.ndarray], np.ndarray]) -> Cells:
-        """A lattice that bridges the gaps between (points, 3), and reaches one step beyond."""
-        xy = points[:, :2]
-        step_m = max(spacing_m(xy) / 2, 0.01)
-        tree = KDTree(xy)
-        pairs = xy[tree.query_pairs(2 * _BRIDGED_SPACINGS * step_m, output_type="ndarray")]
-        bridges = [share * pairs[:, 0] + (1 - share) * pairs[:, 1] for share in (0.25, 0.5, 0.75)]
-        steps = np.unique(np.round((np.vstack([xy, *bridges]) - xy[0]) / step_m), axis=0)
-        lattice = xy[0] + step_m * np.unique((steps[:, None] + _AROUND).reshape(-1, 2), axis=0)
-        distance_m, nearest = tree.query(lattice)
-        kept = distance_m > 0.55 * step_m
-        kept &= occupancy_at(lattice) != OCCUPIED
-        return cls(
-            np.vstack([xy, lattice[kept]]), np.r_[: len(xy), nearest[kept]], np.array(step_m)
-        )
+    def __len__(self) -> int:
+        return len(self.xy)
 
     @cached_property
     def tree(self) -> KDTree:
@@ -55,8 +38,33 @@ class Cells:
     def variance_m2(self) -> float:
         return float(self.xy.var(axis=0).sum())
 
-    def at(self, values: np.ndarray, xy: np.ndarray) -> np.ndarray:
-        """Interpolates (cells,) values at (N, 2) positions, without jumps (Franke and Little)."""
-        distance_m, near = self.tree.query(xy, k=range(1, min(6, len(self.xy)) + 1))
-        weights = (distance_m[:, -1:] / (distance_m + 1e-6) - 1) ** 2 + 1e-12
-        return (weights * values[near]).sum(axis=1) / weights.sum(axis=1)
+    def kernels(self, sigma_m: float) -> csr_array:
+        """(points, cells) a Gaussian of height 1 around each reference point."""
+        if sigma_m not in self._kernels:
+            points = KDTree(self.xy[: self.points.max() + 1])
+            radius_m = _KERNEL_RADIUS * sigma_m
+            near = points.sparse_distance_matrix(self.tree, radius_m, output_type="ndarray")
+            heights = gaussian(near["v"], sigma_m).astype(np.float32)
+            indices = near["i"].astype(np.int32), near["j"].astype(np.int32)
+            self._kernels[sigma_m] = csr_array((heights, indices), shape=(points.n, len(self)))
+        return self._kernels[sigma_m]
+
+    @cached_property
+    def _kernels(self) -> dict[float, csr_array]:
+        return {}
+
+
+def gaussian(distance_m: np.ndarray, sigma_m: float) -> np.ndarray:
+    return np.exp(-0.5 * (distance_m / sigma_m) ** 2)
+
+
+def interpolation(
+    known: KDTree, xy: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For (N, 2) positions, (N, count) indices of the nearest known ones, weights and distances.
+
+    The weights (Franke and Little) vanish at the last neighbour, so the result has no jumps.
+    """
+    distance_m, near = known.query(xy, k=range(1, min(count, known.n) + 1))
+    weights = ((distance_m[:, -1:] + 1e-6) / (distance_m + 1e-6) - 1) ** 2 + 1e-12
+    return near, weights / weights.sum(axis=1, keepdims=True), distance_m

@@ -6,14 +6,17 @@ import numpy as np
 
 from wivi.signals.csi import Csi
 
-BROAD_KINDS = 2
-"""The last kinds describe a neighbourhood; the others tell one spot from the next."""
+ROOM_KINDS = 4
+"""The last kinds describe a room, and survive a restart of the card. The rest tell spots apart."""
 
 _MAX_PACKETS, _BANDS = 32, 30
 _LAGS = np.array([1, 2, 4, 8, 14]) / 30
 """As shares of the bandwidth."""
 _ECHO_STEPS = np.arange(-8, 20, 2)
 _DB_PER_NEPER = 8.686
+_MOTION_PACKETS = 8
+_STILL_VARIANCE = 0.02
+"""The relative variance of amplitudes that noise and passing people cause at a still receiver."""
 
 
 def csi_features(window: Csi, antennas: tuple[int, ...], streams: int) -> list[np.ndarray] | None:
@@ -73,8 +76,18 @@ def csi_features(window: Csi, antennas: tuple[int, ...], streams: int) -> list[n
         _echoes(spectra, window.subcarriers),
         # Paths from many directions make the antennas differ, and a line of sight does not.
         np.log(strengths / strengths.sum() + 1e-4) if complete else np.full(len(antennas), np.nan),
+        np.abs(arrival.mean(axis=0)),
     ]
     return [_flat(kind) for kind in kinds]
+
+
+def shows_motion(window: Csi) -> bool:
+    """Whether the fading changes within the window, as it does after a few centimetres."""
+    values = window.values[:: (len(window) - 1) // _MOTION_PACKETS + 1]
+    amplitude = np.nan_to_num(np.abs(values)).reshape(len(values), -1)
+    amplitude /= np.linalg.norm(amplitude, axis=1, keepdims=True) + 1e-30
+    change = np.square(amplitude - amplitude.mean(axis=0)).sum(axis=1)
+    return bool(np.sort(change)[len(change) // 2] > _STILL_VARIANCE)
 
 
 def _echoes(spectra: np.ndarray, subcarriers: np.ndarray) -> np.ndarray:

@@ -1,94 +1,133 @@
-"""RSSI and CSI together, as one likelihood over the cells."""
+"""RSSI and CSI together, as one log-likelihood ratio over the cells."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 
 from wivi.estimate import UNKNOWN_VARIANCE, Evidence, Hypothesis
 from wivi.geometry.pose import Pose
 from wivi.model.folder import Model
 from wivi.signals.csi import Csi
 from wivi.signals.observation import Observation
-from wivi.wifi.cells import Cells
-from wivi.wifi.csi_map import CsiMap, main_windows
+from wivi.wifi.cells import Cells, gaussian, interpolation
+from wivi.wifi.csi_features import shows_motion
+from wivi.wifi.csi_map import CsiMap, CsiMatch, main_windows
 from wivi.wifi.modes import find_modes
 from wivi.wifi.rssi_map import RssiMap, merge_scans
 
-_NOTHING_KNOWN_NATS = -8.0
+_TAIL_NATS = 3.0
+"""Log ratios under minus this are compressed, because no noise model holds in its far tail."""
+_SAME_ROOM_NATS, _OTHER_ROOM_NATS = 2.0, -7.0
+_OTHER_ROOM_DISTANCES = (1.5, 4.0)
+"""Multiples of `CsiMap.room_limits` between which the evidence falls from one to the other."""
 _FADING_M = 3.0
+_USUAL_SPEED_M_S = 0.5
 
 
+@dataclass(frozen=True, eq=False)
 class RadioMap:
-    def __init__(
-        self,
-        cells: Cells,
-        rssi: RssiMap | None,
-        csi: Sequence[CsiMap],
-        weights: np.ndarray,
-        points: np.ndarray,
-        scale: float = 2.0,
-    ) -> None:
-        """`weights` (2,) temper RSSI and CSI, which are neither independent nor calibrated."""
-        self.cells, self.rssi, self.csi, self.weights = cells, rssi, csi, weights
-        self.points, self.scale = points, scale
-        self._spreads = {csi_map: csi_map.spread(cells) for csi_map in csi}
+    cells: Cells
+    heights_m: np.ndarray
+    """(points,) the z of each reference point."""
+    rssi: RssiMap | None
+    csi: Sequence[CsiMap]
+    spread_scale: float
+    blur_m: float
+    """A mode's covariance is `spread_scale` times its spread, plus `blur_m` squared."""
 
     @classmethod
     def read(cls, model: Model) -> RadioMap:
         own = model.arrays("wifi")
         return cls(
             Cells(**model.arrays("cells")),
+            model.arrays("points")["xyz"][:, 2],
             RssiMap(**model.arrays("rssi")) if "rssi" in model else None,
             [CsiMap(**model.arrays(f"csi_{index}")) for index in range(own["csi_maps"])],
-            own["weights"],
-            model.arrays("points")["xyz"],
-            float(own.get("scale", 2.0)),
+            float(own["spread_scale"]),
+            float(own["blur_m"]),
         )
 
     def log_ratio(self, observation: Observation) -> np.ndarray | None:
-        """(cells,) values of `Evidence.wifi`; None without WiFi of a kind that the survey has."""
-        fits = self._log_likelihood(observation)
-        if fits is None and self.rssi and merge_scans(observation.scans):
-            return np.full(len(self.cells.xy), _NOTHING_KNOWN_NATS)
-        return None if fits is None else log_softmax(fits) + np.log(len(fits))
+        """(cells,) values of `Evidence.wifi`: heard at this cell, against somewhere else.
+
+        Somewhere else is in the survey or outside it, with equal odds. So the mean of the ratios
+        is nearly 2 for WiFi that fits the survey, and nearly 0 for WiFi that does not.
+        None if the observation has no readings, and no CSI of a surveyed link.
+        """
+        return self.combine(merge_scans(observation.scans), list(self._pair(observation.csi)))
+
+    def combine(
+        self, rssi_dbm: Mapping[str, float], links: Sequence[tuple[CsiMap, CsiMatch, bool]]
+    ) -> np.ndarray | None:
+        """`log_ratio` of merged scans, and of matched windows with whether each shows motion."""
+        sources = []
+        if self.rssi and rssi_dbm:
+            sources.append(self.from_nodes(self.rssi.log_ratio(rssi_dbm)))
+        if links:
+            fits = np.sum([each.log_likelihood(match, self.cells) for each, match, _ in links], 0)
+            room = np.mean([_same_room(*link) for link in links])
+            sources.append(fits - _log_mean_exp(fits) + float(room))
+        if not sources:
+            return None
+        against_outside = np.sum(sources, axis=0)
+        inside = _log_mean_exp(against_outside)
+        relative = against_outside - inside
+        beyond = (-_TAIL_NATS - relative).clip(0)
+        relative += beyond - _TAIL_NATS * np.log(1 + beyond / _TAIL_NATS)
+        return relative + (math.log(2) - float(np.logaddexp(0, -inside)))
+
+    def from_nodes(self, values: np.ndarray) -> np.ndarray:
+        """(cells,) from values at the nodes of the RSSI map."""
+        return values if len(values) == len(self.cells) else self._from_nodes @ values
 
     def at(self, log_ratio: np.ndarray, xy: np.ndarray) -> np.ndarray:
-        """(N,) values at (N, 2) positions. Far from every cell, WiFi speaks for no position."""
-        values = self.cells.at(log_ratio, xy)
-        fading = np.exp(-0.5 * (self.cells.tree.query(xy)[0] / _FADING_M) ** 2)
-        return np.minimum(values, values * fading)
+        """(N,) values at (N, 2) positions. Far from every cell, none is above 0."""
+        near, weights, distance_m = interpolation(self.cells.tree, xy, 6)
+        values = (weights * log_ratio[near]).sum(axis=1)
+        reach_m = max(_FADING_M, 2 * float(self.cells.step_m))
+        return np.minimum(values, values * gaussian(distance_m[:, 0], reach_m))
 
     def modes(
         self, log_ratio: np.ndarray, observation: Observation | None = None
     ) -> list[Hypothesis]:
-        """The distinct positions that WiFi alone suggests, likeliest first, ready for `weigh`."""
-        probabilities = softmax(log_ratio.astype(float))
-        mean = float(logsumexp(log_ratio) - np.log(len(log_ratio)))
+        """The distinct positions that WiFi alone suggests, likeliest first, ready for `weigh`.
+
+        With the observation, the covariances allow for the robot's motion since it was heard.
+        """
+        log_mean = _log_mean_exp(log_ratio)
+        probabilities = np.exp((log_ratio - log_mean).astype(float)) / len(log_ratio)
+        variance_m2 = self.blur_m**2 + (self._motion_m2(observation) if observation else 0.0)
         found = []
-        for mode in find_modes(self.cells, probabilities, 0.0):
-            covariance = np.diag([0.0, 0.0, UNKNOWN_VARIANCE])
-            covariance[:2, :2] = self.scale * mode.spread
-            z = self.points[self.cells.points[mode.cells[0]], 2]
-            pose = Pose(float(mode.xy[0]), float(mode.xy[1]), np.nan, float(z))
-            evidence = Evidence(wifi=mean + float(np.log(mode.share)))
+        for mode in find_modes(self.cells, probabilities, self.blur_m):
+            covariance = np.diag([variance_m2, variance_m2, UNKNOWN_VARIANCE])
+            covariance[:2, :2] += self.spread_scale * mode.spread
+            weights = probabilities[mode.cells]
+            z = np.average(self.heights_m[self.cells.points[mode.cells]], weights=weights)
+            pose = Pose(float(mode.xy[0]), float(mode.xy[1]), math.nan, float(z))
+            evidence = Evidence(wifi=log_mean + math.log(mode.share))
             found.append(Hypothesis(pose, covariance, mode.share, evidence))
         return found
 
-    def _log_likelihood(self, observation: Observation) -> np.ndarray | None:
-        """(cells,), or None if the observation holds no WiFi that the survey knows."""
-        rssi = self.rssi.log_likelihood(merge_scans(observation.scans)) if self.rssi else None
-        terms = [] if rssi is None else [self.weights[0] * rssi]
-        for csi_map, alike in self._pair(observation.csi):
-            votes = alike @ csi_map.votes
-            terms.append(self.weights[1] * (self._spreads[csi_map] @ votes))
-            terms[-1][: len(votes)] += csi_map.recognition(alike)
-        return np.sum(terms, axis=0) if terms else None
+    def _motion_m2(self, observation: Observation) -> float:
+        """The variance, along each axis, of the robot's way since its freshest WiFi."""
+        scans = observation.scans if self.rssi else ()
+        ways_m = [math.hypot(scan.offset.x, scan.offset.y) for scan in scans]
+        for window in main_windows(observation.csi if self.csi else ()):
+            way_m = math.hypot(window.offset.x, window.offset.y)
+            if shows_motion(window):
+                way_m = max(way_m, _USUAL_SPEED_M_S * float(np.ptp(window.stamps_s)) / 2)
+            ways_m.append(way_m)
+        return min(ways_m, default=0.0) ** 2 / 2
 
-    def _pair(self, windows: Sequence[Csi]) -> Iterator[tuple[CsiMap, np.ndarray]]:
-        """Pairs windows with surveyed links, one to one, and gives each link's resemblances.
+    def _pair(self, windows: Sequence[Csi]) -> Iterator[tuple[CsiMap, CsiMatch, bool]]:
+        """Pairs windows with surveyed links, one to one.
 
         Known senders and equal shapes go first; an unknown sender is the one that it resembles.
         """
@@ -96,16 +135,36 @@ class RadioMap:
         for window in main_windows(windows):
             suited = [csi_map for csi_map in self.csi if csi_map.suits(window)]
             for csi_map in [m for m in suited if tuple(m.link) == window.link] or suited:
-                if (alike := csi_map.resemblance(window)) is not None:
-                    rank = (
-                        tuple(csi_map.link) == window.link,
-                        csi_map.has_shape_of(window),
-                        alike.max(),
-                    )
-                    pairs.append((rank, window.link, csi_map, alike))
+                if (query := csi_map.encode(window)) is not None:
+                    match = csi_map.match(query)
+                    same_link = tuple(csi_map.link) == window.link
+                    rank = same_link, csi_map.has_shape_of(window), -match.distances.min()
+                    pairs.append((rank, window, csi_map, match))
         heard, surveyed = set(), set()
-        for _, link, csi_map, alike in sorted(pairs, key=lambda pair: pair[0], reverse=True):
-            if link not in heard and tuple(csi_map.link) not in surveyed:
-                heard.add(link)
+        for _, window, csi_map, match in sorted(pairs, key=lambda pair: pair[0], reverse=True):
+            if window.link not in heard and tuple(csi_map.link) not in surveyed:
+                heard.add(window.link)
                 surveyed.add(tuple(csi_map.link))
-                yield csi_map, alike
+                yield csi_map, match, shows_motion(window) or not csi_map.has_shape_of(window)
+
+    @cached_property
+    def _from_nodes(self) -> csr_array:
+        assert self.rssi
+        nodes = KDTree(self.cells.xy[self.rssi.node_cells])
+        near, weights, _ = interpolation(nodes, self.cells.xy, 5)
+        starts = np.arange(len(near) + 1) * near.shape[1]
+        values = weights.astype(np.float32).ravel(), near.ravel(), starts
+        return csr_array(values, shape=(len(near), nodes.n))
+
+
+def _same_room(csi_map: CsiMap, match: CsiMatch, distorted: bool) -> float:
+    """The log-likelihood ratio of a surveyed room against another one."""
+    if distorted:  # Motion or a missing antenna changes the features as much as a room does.
+        return 0.0
+    excess = float((match.room_distances / csi_map.room_limits).max())
+    return float(np.interp(excess, _OTHER_ROOM_DISTANCES, (_SAME_ROOM_NATS, _OTHER_ROOM_NATS)))
+
+
+def _log_mean_exp(values: np.ndarray) -> float:
+    top = values.max()
+    return float(top + np.log(np.exp((values - top).clip(-50)).mean()))

@@ -1,7 +1,18 @@
-"""A map of each access point's strength, kriged between the reference points."""
+"""How well a WiFi scan fits each surveyed position.
+
+Three terms compare the scan with the map. Training weighs them, because their value differs from
+one building to the next.
+
+- Levels: how likely each reading is, given the access point's mean and noise at that position.
+- Detections: how likely it is that just these access points are heard. So a beacon that was
+  merely lost is not mistaken for a weak one.
+- Signature: the cosine between the scan's amplitudes and the map's. Loud access points decide
+  it, so it holds where scans list very different numbers of weak ones.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,17 +22,30 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from wivi.signals.scan import Scan
-from wivi.train.wifi.kriging import best_kriging, local_mean
 
 SILENCE_DBM = -97.0
-_TAILS = 4.0
-"""Student's degrees of freedom."""
-_MOVED_NATS = 5.0
-"""The most that one reading counts against a place: its access point may have been moved."""
-_LEAST_HEARD = 0.15
-_USUAL_NOISE_DB = 5.0
-_WEIGHT_OF_SILENCE = 0.1
-"""In the mean strength, which must fall away where an access point is hardly ever heard."""
+"""Levels are in decibels above this, so that silence is 0."""
+TAILS = 4.0
+"""The degrees of freedom of the Student distribution of a reading."""
+MIN_CHANCE, MAX_CHANCE = 0.05, 0.9
+"""Bounds on the probability that a scan lists an access point."""
+UNHEARD_NOISE_DB = 6.0
+NOTHING_KNOWN_NATS = -9.0
+
+_DB_PER_DECADE = 30.0
+_OUTLIERS = 0.02
+"""The share of readings that say nothing of the position, as when an access point has moved."""
+_OTHER_GAIN_DB = 12.0
+"""The standard deviation of the gain of another adapter than the survey's."""
+_OTHER_ADAPTER_ODDS = 0.05
+_LOSSES_DB = np.arange(0, 30, 5, dtype=np.float32)
+_SENSITIVITY_DB, _SENSITIVITY_WIDTH_DB = 5.0, 3.0
+_COMPLETE, _MISSING_NATS = 0.4, 3.0
+"""A scan with under this share of a node's usual access points loses this much per factor e."""
+_STRANGERS, _STRANGERS_NATS = (1, 7), -6.0
+"""Unknown access points that are louder than every known one. The first may be a phone."""
+_MAX_COMPARISONS, _MIN_SHORTLIST = 12_000, 64
+"""Levels and detections are compared only at the nodes with the best signatures."""
 
 
 def merge_scans(scans: Sequence[Scan]) -> dict[str, float]:
@@ -36,66 +60,202 @@ def merge_scans(scans: Sequence[Scan]) -> dict[str, float]:
     return {name: total / weight for name, (total, weight) in sums.items()}
 
 
+def amplitude(level_db: np.ndarray) -> np.ndarray:
+    """A reading's part in a signature. A common gain scales all parts alike."""
+    return 10 ** (level_db / _DB_PER_DECADE)
+
+
+@dataclass(frozen=True, eq=False)
+class _Comparison:
+    """One scan against the map. The first axis of length 2 is the adapter: own, then other."""
+
+    cosine: np.ndarray
+    """(nodes,)."""
+    shortlist: np.ndarray
+    """(K,) indices of nodes."""
+    levels: np.ndarray
+    detections: np.ndarray
+    """(2, K) log-likelihoods; `levels` is relative to readings from anywhere."""
+    gain_prior: np.ndarray
+    """(2, K) log-probabilities of the adapter and its gain."""
+    completeness: np.ndarray
+    """(2, K) the share of the node's usual access points that the scan has."""
+    heard: float
+    """How many independent readings the scan has."""
+
+
 @dataclass(frozen=True, eq=False)
 class RssiMap:
-    """Whether an access point is heard, and how strongly if it is, count as separate evidence.
-
-    So a beacon that was merely lost is not mistaken for a weak one.
-    """
+    """Each access point is mapped at those nodes where it is audible, as one entry for each."""
 
     names: np.ndarray
-    mean_dbm: np.ndarray
-    """(access points, cells), when heard."""
-    precision: np.ndarray
-    """(access points, cells) per square decibel."""
-    heard: np.ndarray
-    """(access points, cells) what hearing the mean adds to `silent`."""
-    silent: np.ndarray
-    """(cells,) log-likelihoods of hearing nothing."""
-    audible: np.ndarray
-    """(cells,) how many access points a scan usually holds."""
+    """(access points,)."""
+    independence: np.ndarray
+    """(access points,) 1, or less where several addresses repeat one radio's readings."""
+    starts: np.ndarray
+    """(access points + 1,) where each one's entries start."""
+    entry_nodes: np.ndarray
+    """(entries,)."""
+    entries: np.ndarray
+    """(entries, 4) the mean level when heard, its noise in dB, the chance, and the signature."""
+    node_cells: np.ndarray
+    """(nodes,) the cells that are mapped: all, unless that would make the map too large."""
+    density: np.ndarray
+    """(100,) of the survey's levels, per decibel."""
+    usual_heard: np.ndarray
+    """() how many independent readings a scan of the survey usually has."""
+    gain_db: np.ndarray
+    """() the standard deviation of an error that all readings of one scan share."""
+    weights: np.ndarray
+    """(3,) of levels, detections and signature."""
+    allowance: np.ndarray
+    """() is added to every log ratio, where the survey's own scans would otherwise be rejected."""
 
-    @classmethod
-    def fit(
-        cls,
-        names: np.ndarray,
-        dbm: np.ndarray,
-        xy: np.ndarray,
-        point: np.ndarray,
-        cells: np.ndarray,
-    ) -> RssiMap:
-        """From (scans, access points) strengths, NaN for silence, at (scans, 2) positions."""
-        _, point, counts = np.unique(point, return_inverse=True, return_counts=True)
-        by_point = csr_array((1 / counts[point], (point, np.arange(len(point)))))
-        spots = by_point @ xy
-        heard = ~np.isnan(dbm)
-        filled = np.where(heard, dbm, SILENCE_DBM)
-        to_spots, to_cells = best_kriging(spots, by_point @ filled, cells)
-        share = by_point @ heard
-        weights = np.where(heard, 1, _WEIGHT_OF_SILENCE)
-        mean_dbm = (by_point @ (weights * filled)) / (by_point @ weights)
-        misses = by_point @ (heard * (filled - (to_spots @ mean_dbm)[point]) ** 2)
-        usual = (misses.sum(axis=0) + 0.5 * _USUAL_NOISE_DB**2) / (share.sum(axis=0) + 0.5)
-        nearby = local_mean(spots, cells)
-        variance = (nearby @ misses + 0.5 * usual) / (nearby @ share + 0.5) + 1
-        precision = 1 / ((_TAILS - 1.5) * variance)
-        chance = np.clip(to_cells @ share, 0.05, 0.9)
-        gain = 0.5 * np.log(precision) + np.log(chance / (1 - chance))
-        totals = np.log1p(-chance).sum(axis=1), nearby @ share.sum(axis=1)
-        tables = to_cells @ mean_dbm, precision, gain, *totals
-        return cls(names, *(np.ascontiguousarray(table.T, np.float32) for table in tables))
+    def log_ratio(self, rssi_dbm: Mapping[str, float]) -> np.ndarray:
+        """(nodes,) log-likelihood ratios against a place that the survey does not cover."""
+        if not (fit := self._compare(rssi_dbm)):
+            return np.full(len(self.node_cells), NOTHING_KNOWN_NATS, np.float32)
+        level_weight, detection_weight, signature_weight = self.weights.tolist()
+        tempered = self._tempering(fit) * (
+            level_weight * fit.levels + detection_weight * fit.detections
+        )
+        by_adapter = tempered + fit.gain_prior
+        total = self._at_nodes(fit, np.logaddexp(*by_adapter)) + signature_weight * fit.cosine
+        best = int(total[fit.shortlist].argmax())
+        adapter = int(by_adapter[:, best].argmax())
+        return total - total.max() + self._goodness(fit, adapter, best, rssi_dbm)
 
-    def log_likelihood(self, rssi_dbm: Mapping[str, float]) -> np.ndarray | None:
-        """(cells,), or None if too few access points are known, as in another building."""
-        known = {self._rows[name]: dbm for name, dbm in rssi_dbm.items() if name in self._rows}
+    def _goodness(
+        self, fit: _Comparison, adapter: int, best: int, rssi_dbm: Mapping[str, float]
+    ) -> float:
+        """The log-likelihood ratio of the best node against an unsurveyed place."""
+        # An unsurveyed place could be heard by another adapter too, so half of that cost cancels.
+        readings = self._tempering(fit) * fit.levels[adapter, best]
+        readings += fit.gain_prior[adapter, best] / 2
+        missing = _MISSING_NATS * min(np.log(fit.completeness[adapter, best] / _COMPLETE), 0)
+        loudest_dbm = max(dbm for name, dbm in rssi_dbm.items() if name in self._rows)
+        strangers = sum(dbm > loudest_dbm for dbm in rssi_dbm.values())
+        unknown = np.interp(strangers, _STRANGERS, (0, _STRANGERS_NATS))
+        if adapter:  # Loud strangers, and all known ones too weak: the way another floor sounds.
+            unknown *= 2
+        return float(readings + missing + unknown + self.allowance)
+
+    def terms(self, rssi_dbm: Mapping[str, float]) -> np.ndarray:
+        """(3, nodes) what `weights` multiply, for a scan by the survey's own adapter."""
+        if not (fit := self._compare(rssi_dbm)):
+            return np.zeros((3, len(self.node_cells)), np.float32)
+        own = self._tempering(fit) * np.array([fit.levels[0], fit.detections[0]])
+        return np.array([*(self._at_nodes(fit, term) for term in own), fit.cosine])
+
+    def _compare(self, rssi_dbm: Mapping[str, float]) -> _Comparison | None:
+        known = sorted((self._rows[a], dbm) for a, dbm in rssi_dbm.items() if a in self._rows)
         if not known:
             return None
-        rows = sorted(known)
-        miss_db = np.array([[known[row]] for row in rows], np.float32) - self.mean_dbm[rows]
-        misfit = (_TAILS + 1) / 2 * np.log(1 + self.precision[rows] * miss_db**2)
-        fits = self.silent + (self.heard[rows] - np.minimum(misfit, _MOVED_NATS)).sum(axis=0)
-        return fits if len(rows) >= _LEAST_HEARD * self.audible[fits.argmax()] else None
+        rows = np.array([row for row, _ in known])
+        level_db = np.array([dbm - SILENCE_DBM for _, dbm in known], np.float32)
+        counts = self.independence[rows]
+
+        amplitudes = amplitude(level_db)
+        cosine = (amplitudes / np.linalg.norm(amplitudes)) @ self._signatures[rows]
+        size = min(max(_MAX_COMPARISONS // len(rows), _MIN_SHORTLIST), len(cosine))
+        shortlist = np.sort(np.argpartition(-cosine, size - 1)[:size])
+        entries = self._entry_numbers[rows][:, shortlist].toarray()
+        mean_db, precision, chance = self._table.take(entries, axis=1)
+
+        residual_db = level_db[:, None] - mean_db
+        trust = counts[:, None] * chance * precision
+        own_db, own_prior = _fit_gain(residual_db, precision, trust, 0.0, float(self.gain_db))
+        start_db = (trust * residual_db).sum(axis=0) / trust.sum(axis=0)
+        other_db, other_prior = _fit_gain(residual_db, precision, trust, start_db, _OTHER_GAIN_DB)
+        peak = 0.75 * np.sqrt(precision) / self.density[level_db.astype(int), None]
+        levels = [
+            counts @ np.log(peak * _student(precision * (residual_db - gain_db) ** 2) + _OUTLIERS)
+            for gain_db in (own_db, other_db)
+        ]
+
+        # A weaker adapter hears fewer access points, so their silence counts less against it.
+        loss = np.abs(_LOSSES_DB[:, None] + other_db).argmin(axis=0)
+        chances = np.array([chance, _chance_after(_LOSSES_DB[loss], mean_db, chance)])
+        all_silent = self._all_silent[[np.zeros_like(loss), loss], shortlist]
+        not_silent = counts @ np.log((1 - MIN_CHANCE) / (1 - chances))
+        return _Comparison(
+            cosine,
+            shortlist,
+            levels=np.array(levels),
+            detections=all_silent + not_silent + counts @ np.log(chance),
+            gain_prior=np.array([own_prior, other_prior + math.log(_OTHER_ADAPTER_ODDS)]),
+            completeness=(not_silent + 1).clip(1) / (1 - all_silent).clip(1),
+            heard=float(counts.sum()),
+        )
+
+    def _tempering(self, fit: _Comparison) -> float:
+        """Readings share their errors, so the evidence of a long scan grows only as a root."""
+        return min(float(self.usual_heard / fit.heard) ** 0.5, 1.0)
+
+    def _at_nodes(self, fit: _Comparison, values: np.ndarray) -> np.ndarray:
+        """(nodes,) from (K,). A node that is not on the shortlist ranks with the worst on it."""
+        everywhere = np.full(len(self.node_cells), values.min(), np.float32)
+        everywhere[fit.shortlist] = values
+        return everywhere
 
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names.tolist())}
+
+    def _sparse(self, values: np.ndarray) -> csr_array:
+        indices = self.entry_nodes.astype(np.int32), self.starts.astype(np.int32)
+        return csr_array((values, *indices), shape=(len(self.names), len(self.node_cells)))
+
+    @cached_property
+    def _signatures(self) -> csr_array:
+        return self._sparse(self.entries[:, 3].astype(np.float32))
+
+    @cached_property
+    def _entry_numbers(self) -> csr_array:
+        return self._sparse(np.arange(1, len(self.entries) + 1, dtype=np.int32))
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        """(3, 1 + entries) mean, precision and chance. The first is for an inaudible one."""
+        table = np.vstack([(0, UNHEARD_NOISE_DB, MIN_CHANCE), self.entries[:, :3]])
+        mean_db, noise_db, chance = table.astype(np.float32).T
+        return np.array([mean_db, 1 / ((TAILS - 1.5) * noise_db**2), chance])
+
+    @cached_property
+    def _all_silent(self) -> np.ndarray:
+        """(losses, nodes) log-likelihoods of hearing nothing, up to a constant."""
+        mean_db, _, chance = self._table
+        silent = (
+            np.log(1 - _chance_after(loss_db, mean_db, chance)) for loss_db in _LOSSES_DB.tolist()
+        )
+        return np.array([self.independence @ self._sparse(each[1:] - each[0]) for each in silent])
+
+
+def _student(scaled_square: np.ndarray) -> np.ndarray:
+    """Student's density for TAILS degrees of freedom, with a peak of 1."""
+    inverse = 1 / (1 + scaled_square)
+    return inverse * inverse * np.sqrt(inverse)
+
+
+def _fit_gain(
+    residual_db: np.ndarray,
+    precision: np.ndarray,
+    trust: np.ndarray,
+    start_db: np.ndarray | float,
+    sigma_db: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """One step of robust regression over (readings, K): the (K,) gains and their log-priors."""
+    weights = (TAILS + 1) * trust / (1 + precision * (residual_db - start_db) ** 2)
+    information = weights.sum(axis=0) + sigma_db**-2
+    gain_db = (weights * residual_db).sum(axis=0) / information
+    # By Laplace's approximation of the integral over the gain.
+    return gain_db, -0.5 * ((gain_db / sigma_db) ** 2 + np.log(information * sigma_db**2))
+
+
+def _chance_after(
+    loss_db: np.ndarray | float, mean_db: np.ndarray, chance: np.ndarray
+) -> np.ndarray:
+    """The chance that an adapter with less gain hears an access point."""
+    weakness = np.exp((_SENSITIVITY_DB - mean_db) / _SENSITIVITY_WIDTH_DB)
+    kept = (1 + weakness) / (1 + weakness * np.exp(loss_db / _SENSITIVITY_WIDTH_DB))
+    return MIN_CHANCE + (chance - MIN_CHANCE) * kept

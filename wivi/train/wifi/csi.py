@@ -1,7 +1,7 @@
 """Fitting a CsiMap. CSI memorises a survey with ease, so every choice is made on held-out folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -9,10 +9,14 @@ from scipy.special import log_softmax
 
 from wivi.signals.csi import Csi
 from wivi.survey.points import spacing_m
-from wivi.wifi.csi_features import BROAD_KINDS
-from wivi.wifi.csi_map import CsiMap, bump
+from wivi.wifi.cells import gaussian
+from wivi.wifi.csi_features import ROOM_KINDS
+from wivi.wifi.csi_map import CsiMap, CsiMatch
 
-MAX_EXAMPLES = 1500
+_STEPS_PER_SIGMA = 24
+_MIN_HELD_OUT = 30
+"""Fewer held-out windows do not show how much a room's CSI varies."""
+_MIN_ROOM_LIMIT = 0.05
 _TUNING_EXAMPLES, _TUNING_POINTS = 640, 64
 _WORTHWHILE_NATS = 0.015
 """A smaller gain per window is the folds' own noise."""
@@ -31,55 +35,81 @@ class _Trial:
     sharpness: float
 
 
-def standardise(kinds: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Joins (windows, features) of each kind, scaled so that two windows differ by about 1 in each.
+def quantise(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(windows, features) as int8, with 0 for the missing; and each one's mean and step."""
+    present = np.isfinite(features)
+    counts = present.sum(axis=0).clip(1)
+    mean = (features.sum(axis=0, where=present, dtype=float) / counts).astype(np.float32)
+    offsets = np.where(present, features - mean, 0)
+    sigma = np.sqrt(np.square(offsets).sum(axis=0) / counts)
+    step = np.where(sigma > 1e-5, sigma / _STEPS_PER_SIGMA, 0).astype(np.float32)
+    offsets /= np.where(step > 0, step, np.inf)
+    return offsets.round().clip(-127, 127).astype(np.int8), mean, step
 
-    Returns those features, with 0 for the missing, and the mean and the scale of each.
-    """
-    joined = np.ma.masked_invalid(np.hstack(kinds))
-    mean, variance = joined.mean(axis=0).filled(0), joined.var(axis=0).filled(0)
-    kind = _kind_of_feature(kinds)
-    scale = (variance > 1e-10) / np.sqrt(2 * np.bincount(kind, variance)[kind] + 1e-4)
-    return ((joined - mean) * scale).filled(0), mean, scale
+
+def kind_scale(step: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """`CsiMap.scale`, from each feature's step and kind."""
+    variance = np.bincount(kinds, (_STEPS_PER_SIGMA * step) ** 2)
+    return (step / np.sqrt(2 * variance[kinds] + 1e-4)).astype(np.float32)
 
 
 def fit_csi_map(
-    like: Csi, kinds: Sequence[np.ndarray], point: np.ndarray, fold: np.ndarray, points: np.ndarray
-) -> tuple[CsiMap, np.ndarray]:
-    """The map, and each window's (windows, points) votes from the folds that it is not in."""
-    features, mean, scale = standardise(kinds)
-    kind = _kind_of_feature(kinds)
-    trial = _tune(features, kind, point, fold, points[:, :2])
-    examples = features * np.sqrt(trial.weights[kind])
-    distances = _squared_distances(examples)
-    votes, held_out = _regress(np.exp(-distances), point, fold, len(points), trial.ridge)
-    csi_map = CsiMap(
+    like: Csi,
+    features: np.ndarray,
+    sizes: Sequence[int],
+    point: np.ndarray,
+    folds: np.ndarray,
+    points: np.ndarray,
+) -> CsiMap:
+    """From (windows, features), which are kinds of these sizes, and each window's point.
+
+    `folds` is (2, windows). The first choose the kernel, and the second how far votes reach.
+    """
+    examples, mean, step = quantise(features)
+    kinds = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)
+    scale = kind_scale(step, kinds)
+    trial = _tune(examples, scale, kinds, len(sizes), point, folds, points[:, :2])
+    return CsiMap(
         link=np.array(like.link),
         antennas=np.array(like.antennas),
         streams=np.array(like.values.shape[2]),
         subcarriers=like.subcarriers,
-        mean=mean.astype(np.float32),
-        scale=(scale * np.sqrt(trial.weights[kind])).astype(np.float32),
-        examples=examples.astype(np.float32),
-        votes=votes,
-        sharpness=np.array(trial.sharpness),
-        example_points=point,
-        chance_distance=np.array(_chance_distance(distances, point, fold)),
+        mean=mean,
+        step=step,
+        examples=examples,
+        example_points=point.astype(np.int32),
+        kinds=kinds,
+        scale=scale,
+        kind_weights=trial.weights,
+        ridge=np.array(trial.ridge),
         reach_m=np.array(trial.reach_m),
+        sharpness=np.array(trial.sharpness),
+        chance_distance=np.array(0.0),
+        room_limits=np.full(ROOM_KINDS, np.inf),
     )
-    return csi_map, held_out
 
 
-def _chance_distance(distances: np.ndarray, point: np.ndarray, fold: np.ndarray) -> float:
-    """0 if the folds are days, for then the votes already know how well a spot repeats."""
-    elsewhere = point[:, None] != point
-    if not elsewhere.any() or (~elsewhere & (fold[:, None] != fold)).any():
-        return 0.0
-    return float(np.quantile(distances.min(axis=1, where=elsewhere, initial=np.inf), 0.02))
+def with_limits(csi_map: CsiMap, held_out: Sequence[CsiMatch], fold: np.ndarray) -> CsiMap:
+    """Adds what matches of held-out windows show: how near, and how far, they come by chance."""
+    # If the folds are days, the votes already know how well a spot repeats.
+    spots = np.unique(np.column_stack([csi_map.example_points, fold]), axis=0)[:, 0]
+    if held_out and len(spots) == len(np.unique(spots)):
+        nearest = np.quantile([match.distances.min() for match in held_out], 0.02)
+        csi_map = replace(csi_map, chance_distance=np.array(nearest))
+    if len(held_out) >= _MIN_HELD_OUT:
+        limits = np.quantile([match.room_distances for match in held_out], 0.98, axis=0)
+        csi_map = replace(csi_map, room_limits=limits.clip(_MIN_ROOM_LIMIT))
+    return csi_map
 
 
 def _tune(
-    features: np.ndarray, kind: np.ndarray, point: np.ndarray, fold: np.ndarray, xy: np.ndarray
+    examples: np.ndarray,
+    scale: np.ndarray,
+    kind: np.ndarray,
+    count: int,
+    point: np.ndarray,
+    folds: np.ndarray,
+    xy: np.ndarray,
 ) -> _Trial:
     """Weighs each kind of feature, one at a time, on a patch of the survey."""
     present = np.unique(point)
@@ -87,22 +117,18 @@ def _tune(
     patch = np.sort(present[np.argsort(from_middle_m)[:_TUNING_POINTS]])
     rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(point, patch)))
     rows = rows[:_TUNING_EXAMPLES]
-    point, fold, apart_m = (
-        np.searchsorted(patch, point[rows]),
-        fold[rows],
-        cdist(xy[patch], xy[patch]),
-    )
-    by_kind = np.array(
-        [_squared_distances(features[rows][:, kind == k]) for k in range(kind.max() + 1)]
-    )
+    point, apart_m = np.searchsorted(patch, point[rows]), cdist(xy[patch], xy[patch])
+    for_kernel, for_votes = folds[:, rows]
+    features = examples[rows] * scale
+    by_kind = np.array([_squared_distances(features[:, kind == k]) for k in range(count)])
     reaches_m = max(spacing_m(xy), 0.01) * np.array(_REACHES)
 
-    def attempt(weights: np.ndarray, ridge: float) -> _Trial:
+    def attempt(weights: np.ndarray, ridge: float, fold: np.ndarray = for_kernel) -> _Trial:
         kernel = np.exp(-np.tensordot(weights.astype(np.float32), by_kind, 1))
-        held_out = _regress(kernel, point, fold, len(patch), ridge)[1]
+        held_out = _regress(kernel, point, fold, len(patch), ridge)
         trials = []
         for reach_m in reaches_m:
-            logits = _SHARPNESSES[:, None, None] * (held_out @ bump(apart_m, reach_m))
+            logits = _SHARPNESSES[:, None, None] * (held_out @ gaussian(apart_m, reach_m))
             losses = -log_softmax(logits, axis=2)[:, np.arange(len(point)), point].mean(axis=1)
             trials.append(
                 _Trial(losses.min(), weights, ridge, reach_m, _SHARPNESSES[losses.argmin()])
@@ -110,7 +136,7 @@ def _tune(
         return min(trials, key=lambda trial: trial.loss)
 
     kinds = np.arange(len(by_kind))
-    for_spots = attempt(np.where(kinds < len(kinds) - BROAD_KINDS, 0.3, 0.02), ridge=0.05)
+    for_spots = attempt(np.where(kinds < len(kinds) - ROOM_KINDS + 1, 0.3, 0.02), ridge=0.05)
     for_neighbourhoods = attempt(np.full(len(kinds), 0.2), ridge=0.8)
     best = min(for_spots, for_neighbourhoods, key=lambda trial: trial.loss)
     for k in np.unique(kind):
@@ -119,13 +145,13 @@ def _tune(
             if trial.loss < best.loss - _WORTHWHILE_NATS:
                 best = trial
                 break
-    return best
+    return attempt(best.weights, best.ridge, for_votes)
 
 
 def _regress(
     kernel: np.ndarray, point: np.ndarray, fold: np.ndarray, points: int, ridge: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Ridge weights for each point's indicator, and in closed form what each fold would get."""
+) -> np.ndarray:
+    """The (windows, points) votes that each fold gets from the others, in closed form."""
     targets = (point[:, None] == np.arange(points)).astype(np.float32)
     targets -= targets.mean(axis=0)
     inverse = np.linalg.inv(kernel + ridge * np.eye(len(kernel), dtype=np.float32))
@@ -133,13 +159,9 @@ def _regress(
     held_out = targets.copy()
     for rows in (np.flatnonzero(fold == name) for name in np.unique(fold)):
         held_out[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], votes[rows])
-    return votes, held_out
+    return held_out
 
 
 def _squared_distances(vectors: np.ndarray) -> np.ndarray:
     products = (vectors @ vectors.T).astype(np.float32)
     return (products.diagonal() + products.diagonal()[:, None] - 2 * products).clip(0)
-
-
-def _kind_of_feature(kinds: Sequence[np.ndarray]) -> np.ndarray:
-    return np.repeat(np.arange(len(kinds)), [kind.shape[1] for kind in kinds])

@@ -3,19 +3,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from wivi import Csi, Observation, Pose
+from wivi import Csi, Observation, Pose, Status
+from wivi.estimate import sigma_m
 from wivi.survey.sample import Sample
 from wivi.wifi.csi_features import csi_features
 
 SPOTS = [Pose(x, y, np.nan) for x in range(4) for y in range(3)]
 
 
-def window(channel, day, sender="a", shape=(3, 2, 30)):
+def window(channel, day, sender="a", shape=(3, 2, 30), echoes=6):
     """A channel that drifts a little each day, through gain control and unsteady clocks."""
 
     def paths(seed):
-        gains = np.random.default_rng(seed).normal(size=(*shape[:2], 6, 2)) @ [1, 1j]
-        return gains @ np.exp(-2j * np.pi * np.outer(np.arange(6), np.arange(shape[2])) / shape[2])
+        gains = np.random.default_rng(seed).normal(size=(*shape[:2], echoes, 2)) @ [1, 1j]
+        return gains @ np.exp(
+            -2j * np.pi * np.outer(np.arange(echoes), np.arange(shape[2])) / shape[2]
+        )
 
     random = np.random.default_rng([day, *channel])
     offset, slope, gain = random.uniform(0.5, 3, (3, 8, 1, 1, 1))
@@ -33,17 +36,12 @@ def survey(days, windows=lambda spot, day: [window([spot], day)]):
     ]
 
 
-def mean_error_m(places, samples):
-    poses = [places.interpolate(places.rank(sample.observation)).pose for sample in samples]
-    return np.mean([pose.distance_to(s.pose) for pose, s in zip(poses, samples, strict=True)])
-
-
 def two_senders(spot, day):
     return [window([spot], day, "a"), window([spot, 7], day, "b")]
 
 
 @pytest.fixture(scope="module")
-def places(trained):
+def room(trained):
     return trained(survey(range(4), two_senders))
 
 
@@ -54,39 +52,39 @@ def test_amplitudes_and_phases_survive_gain_clocks_and_jumps():
     shaken = replace(steady, values=(steady.values * jumps * 37).astype(np.complex64))
     before, after = (csi_features(w, (0, 1, 2), 2) for w in (steady, shaken))
     same = [np.allclose(a, b, atol=1e-2) for a, b in zip(before, after, strict=True)]
-    assert same.count(False) == 1  # The plain phase between antennas, for chips that keep it.
+    assert same.count(False) == 2  # The phase between antennas and its steadiness.
 
 
-def test_spots_are_found_on_another_day(places):
-    assert mean_error_m(places, survey([9], two_senders)) < 0.1
+def test_spots_are_found_on_another_day(room):
+    assert room.mean_error_m(survey([9], two_senders)) < 0.1
 
 
 def test_a_survey_of_one_day_still_recognises_its_spots(trained):
-    assert mean_error_m(trained(survey([0])), survey([9])) < 0.3
+    assert trained(survey([0])).mean_error_m(survey([9])) < 0.3
 
 
-def test_an_unknown_sender_is_told_by_its_channel(places):
-    assert mean_error_m(places, survey([9], lambda spot, day: [window([spot, 7], day, "")])) < 0.1
+def test_an_unknown_sender_is_told_by_its_channel(room):
+    assert room.mean_error_m(survey([9], lambda spot, day: [window([spot, 7], day, "")])) < 0.1
 
 
 def test_a_survey_without_senders_serves_a_known_one(trained):
     anonymous = survey(range(3), lambda spot, day: [window([spot], day, "")])
-    assert mean_error_m(trained(anonymous), survey([9])) < 0.1
+    assert trained(anonymous).mean_error_m(survey([9])) < 0.1
 
 
-def test_a_window_with_fewer_antennas_and_streams_counts(places):
+def test_a_window_with_fewer_antennas_and_streams_counts(room):
     def narrow(spot, day):
         whole = window([spot], day)
         return [replace(whole, values=whole.values[:, ::2, :1], antennas=(0, 2))]
 
-    assert mean_error_m(places, survey([9], narrow)) < 0.5
+    assert room.mean_error_m(survey([9], narrow)) < 0.5
 
 
 def test_a_link_that_says_nothing_does_no_harm(trained):
     def with_noise(spot, day):
         return [window([spot], day), window([spot, day, 5], day, "noise")]
 
-    assert mean_error_m(trained(survey(range(4), with_noise)), survey([9], with_noise)) < 0.1
+    assert trained(survey(range(4), with_noise)).mean_error_m(survey([9], with_noise)) < 0.1
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 52), (2, 2, 996), (1, 1, 1)])
@@ -96,10 +94,10 @@ def test_any_shape_trains(trained, shape):
         return [replace(window([spot], day, shape=shape), power_dbm=unmeasured)]
 
     limit_m = 0.3 if shape[2] > 1 else 2
-    assert mean_error_m(trained(survey(range(3), windows)), survey([9], windows)) < limit_m
+    assert trained(survey(range(3), windows)).mean_error_m(survey([9], windows)) < limit_m
 
 
-def test_strangers_and_empty_packets_are_no_signal(places):
+def test_strangers_and_empty_packets_are_no_signal(room):
     known = window([0], 0)
     useless = [
         replace(known, sender="stranger"),
@@ -108,4 +106,38 @@ def test_strangers_and_empty_packets_are_no_signal(places):
         replace(known, values=np.nan * known.values),
         known[:0],
     ]
-    assert [places.rank(Observation(csi=[csi])) for csi in useless] == [None] * 5
+    assert [room.radio.log_ratio(Observation(csi=[csi])) for csi in useless] == [None] * 5
+
+
+def test_a_room_with_other_echoes_is_rejected(room):
+    elsewhere = survey([9], lambda spot, day: [window([spot, 3], day, echoes=1)])
+    assert room.ratios_at_labels(elsewhere).max() < -3
+    assert all(room.locate(s.observation).status is Status.LOST for s in elsewhere)
+
+
+def test_a_restart_of_the_card_is_not_another_room(room):
+    def restarted(spot, day):
+        before = window([spot], day)
+        turns = np.array([1, 1j, -1], np.complex64)[:, None, None]
+        return [replace(before, values=before.values * turns)]
+
+    assert room.ratios_at_labels(survey([9], restarted)).min() > 0
+
+
+def test_a_long_window_widens_the_ellipse_only_if_the_robot_moved(room):
+    still = replace(window([0], 9), stamps_s=np.linspace(0, 20, 8))
+    on_the_way = np.array([window([0, step], 9).values[0] for step in range(8)])
+    moved = replace(still, values=on_the_way)
+    sigmas_m = [sigma_m(room.locate(Observation(csi=[w])).covariance) for w in (still, moved)]
+    assert sigmas_m[0] < 1 and sigmas_m[1] > 3
+
+
+def test_every_window_of_a_large_survey_is_kept(trained):
+    def sample(spot, day):
+        observation = Observation(csi=[window([spot], day, shape=(2, 1, 30))[:1]])
+        return Sample(observation, Pose(spot % 40, spot // 40))
+
+    hall = trained([sample(spot, 0) for spot in range(1600)])
+    assert len(hall.radio.csi[0].examples) == 1600
+    assert hall.size_bytes < 500 * 1600
+    assert hall.mean_error_m([sample(spot, 0) for spot in range(0, 1600, 80)]) < 0.2

@@ -1,0 +1,66 @@
+"""Weights and covariances for WiFi, from how it does on held-out samples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax
+
+from wivi.wifi.modes import Mode
+
+_ASTRAY = 0.01
+"""The share of held-out samples that may fit anywhere, such as those with a wrong label."""
+_ELLIPSE_95 = 5.991
+_MIN_ANSWERS = 20
+_BLUR_SHARES = (0.0, 0.25, 0.5, 1.0)
+"""The choices for the blur, as shares of a usual mode's width."""
+_MIN_BLUR_M = 0.1
+"""About a wavelength."""
+UNTESTED_SPREAD_SCALE = 2.0
+
+
+def fit_weights(
+    terms: np.ndarray, truth: np.ndarray, prior: np.ndarray, limits: np.ndarray
+) -> np.ndarray:
+    """The weights of (queries, terms, cells) under which the (queries,) true cells are likeliest.
+
+    They stay under their limits, and near their prior values where the queries say little.
+    """
+    queries = np.arange(len(truth))
+    terms -= terms[queries, :, truth][..., None]
+    terms *= prior[:, None].astype(np.float32)
+    astray = np.log(_ASTRAY / terms.shape[2])
+
+    def loss(log_factors: np.ndarray) -> tuple[float, np.ndarray]:
+        factors = np.exp(log_factors)
+        log_p = log_softmax(factors.astype(np.float32) @ terms, axis=1)
+        at_truth = log_p[queries, truth].astype(float)
+        expected = (terms @ np.exp(log_p.clip(-50))[..., None])[..., 0]
+        value = 0.5 * log_factors @ log_factors - np.logaddexp(at_truth, astray).sum()
+        return value, log_factors + factors * (expit(at_truth - astray) @ expected)
+
+    bounds = [(-6, np.log(limit)) for limit in limits / prior]
+    options = {"maxiter": 25, "ftol": 1e-4}
+    start = np.full(len(prior), -1.0)
+    return prior * np.exp(minimize(loss, start, jac=True, bounds=bounds, options=options).x)
+
+
+def fit_covariance(answers: Sequence[tuple[Mode, np.ndarray]]) -> tuple[float, float] | None:
+    """`RadioMap.spread_scale` and `blur_m`: the smallest ellipses that hold 95% of true positions.
+
+    None if there are too few answers, each of which is a mode and the true position.
+    """
+    if len(answers) < _MIN_ANSWERS:
+        return None
+    spreads = np.array([mode.spread for mode, _ in answers])
+    misses = np.array([xy - mode.xy for mode, xy in answers])
+    width_m2 = np.median(np.trace(spreads, axis1=1, axis2=2)) / 2
+    choices = []
+    for share in _BLUR_SHARES:
+        shapes = spreads + share * width_m2 * np.eye(2)
+        squares = (misses * np.linalg.solve(shapes, misses[..., None])[..., 0]).sum(axis=1)
+        scale = max(float(np.quantile(squares, 0.95, method="higher")) / _ELLIPSE_95, 0.01)
+        log_area = np.log(np.linalg.det(scale * shapes)).mean()
+        choices.append((log_area, scale, float(np.sqrt(scale * share * width_m2))))
+    _, scale, blur_m = min(choices)
+    return scale, max(blur_m, _MIN_BLUR_M)

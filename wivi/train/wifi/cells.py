@@ -1,0 +1,29 @@
+"""Laying out the cells at which WiFi is evaluated."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wivi.geometry.occupancy import OCCUPIED
+from wivi.survey.points import spacing_m
+from wivi.wifi.cells import Cells
+
+_BRIDGED_SPACINGS = 3.0
+_AROUND = np.array([complex(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
+
+
+def cells_around(points: np.ndarray, occupancy_at: Callable[[np.ndarray], np.ndarray]) -> Cells:
+    """A lattice that bridges the gaps between (points, 3), and reaches one step beyond them."""
+    xy = points[:, :2]
+    step_m = max(spacing_m(xy) / 2, 0.01)
+    tree = KDTree(xy)
+    pairs = xy[tree.query_pairs(2 * _BRIDGED_SPACINGS * step_m, output_type="ndarray")]
+    bridges = [share * pairs[:, 0] + (1 - share) * pairs[:, 1] for share in (0.25, 0.5, 0.75)]
+    # As complex numbers, because NumPy finds their unique values much faster than unique rows.
+    steps = np.unique(np.round((np.vstack([xy, *bridges]) - xy[0]) / step_m) @ (1, 1j))
+    steps = np.unique(steps[:, None] + _AROUND)
+    lattice = xy[0] + step_m * np.column_stack([steps.real, steps.imag])
+    distance_m, nearest = tree.query(lattice)
+    kept = (distance_m > 0.55 * step_m) & (occupancy_at(lattice) != OCCUPIED)
+    return Cells(np.vstack([xy, lattice[kept]]), np.r_[: len(xy), nearest[kept]], np.array(step_m))
