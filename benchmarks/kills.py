@@ -17,9 +17,8 @@ from wivi.methods import load_model
 from wivi.progress import progress
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
-from wivi.surveyor.swap import PREVIOUS
-from wivi.surveyor.update import CANDIDATE, update_model
 from wivi.train.settings import TrainSettings
+from wivi.train.update import CANDIDATE, PREVIOUS, update_model
 from wivi_ros.dds import private_domain
 from wivi_ros.process import Process, node_command
 
@@ -56,7 +55,8 @@ def kill_surveyor(
             stored, confirmed = now_stored, confirmed + samples
         with Process(command) as surveyor:
             feedback.wait(lambda: _has_ended(surveyor))
-            is_finished = "; 0 out of reach, 0 without" in surveyor.output
+            ends = "; 0 out of reach, 0 without", "No stop is missing"
+            is_finished = any(words in surveyor.output for words in ends)
     return {
         "surveyor: kills": kills,
         "surveyor: confirmed samples": confirmed,
@@ -108,7 +108,7 @@ def kill_training(path: Path, model: Path, kills: int, chance: random.Random) ->
 def _has_ended(surveyor: Process) -> bool:
     if surveyor.poll() is not None:
         raise WiviError(f"The surveyor exited by itself:\n{surveyor.output}")
-    return "Sampled" in surveyor.output
+    return "Sampled" in surveyor.output or "No stop is missing" in surveyor.output
 
 
 def _count_whole_samples(path: Path) -> int:

@@ -2,10 +2,11 @@
 <!-- Beside a running Nav2: surveys the map, trains a model and starts localizing with it.
      The robot moves only with start:=survey, or on a goal to wivi/survey. -->
 <launch>
-  <arg name="database" default="site.db" description="The survey database; made if missing."/>
-  <arg name="model" default="site_model" description="The model folder; made if missing."/>
-  <arg name="start" default="none" description="survey, refresh, passive, update or none."/>
-  <arg name="spacing_m" default="1.5" description="Between stops."/>
+  <arg name="database" default="site.db" description="The survey database. It is created if it is missing."/>
+  <arg name="model" default="site_model" description="The model folder. It is created if it is missing."/>
+  <arg name="start" default="none" description="Goal to run at the start: survey (only the stops with no sample yet), refresh, passive, update or none."/>
+  <arg name="spacing_m" default="1.5" description="Distance between stops, in metres."/>
+  <arg name="floor" default="" description="Name of the floor that the robot is on, in a building with several."/>
   <arg name="keep_out" default="" description="A Nav2 map file whose occupied cells get no stops."/>
   <arg name="camera_topics" default=""
        description="NAME:=TOPIC for each camera whose images are not on camera_NAME/image_raw."/>
@@ -24,6 +25,7 @@
       <param name="database" value="$(var database)" type="str"/>
       <param name="model" value="$(var model)" type="str"/>
       <param name="start" value="$(var start)" type="str"/>
+      <param name="floor" value="$(var floor)" type="str"/>
       <param name="spacing_m" value="$(var spacing_m)"/>
       <param name="keep_out" value="$(var keep_out)" type="str"/>
       <param name="camera_topics" value="$(var camera_topics)" type="str"/>

@@ -14,7 +14,7 @@ from wivi.model.manifest import Manifest
 from wivi.survey.check import check_survey
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
-from wivi.surveyor.report import health_lines
+from wivi.surveyor.health import health_lines
 
 
 def database_lines(database: SurveyDatabase) -> Iterator[str]:

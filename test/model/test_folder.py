@@ -7,7 +7,8 @@ import pytest
 from wivi import Camera, WiviError
 from wivi.model.folder import Model
 from wivi.model.manifest import CsiLink, Manifest
-from wivi.model.writer import ModelWriter, check_destination
+from wivi.model.storage import check_destination
+from wivi.model.writer import ModelWriter
 
 MANIFEST = Manifest(
     method="jvwl",
@@ -32,7 +33,7 @@ def test_a_model_replaces_the_last_and_spares_the_users_files(tmp_path):
     model = Model(tmp_path)
     assert model.arrays("points")["xyz"].tolist() == [2]
     assert model.manifest.cameras == MANIFEST.cameras
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".json", ".npz", ".txt"]
+    assert sorted(path.suffix for path in tmp_path.glob("[!.]*")) == [".json", ".npz", ".txt"]
 
 
 def test_a_write_that_fails_leaves_the_last_model(tmp_path):
@@ -45,7 +46,7 @@ def test_a_write_that_fails_leaves_the_last_model(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert Model(tmp_path).arrays("points")["xyz"].tolist() == [1]
-    assert len(list(tmp_path.iterdir())) == 2
+    assert sum(path.stat().st_size > 0 for path in tmp_path.iterdir()) == 2
 
 
 def test_a_folder_of_other_files_is_not_written_to(tmp_path):

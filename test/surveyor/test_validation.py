@@ -8,9 +8,8 @@ from wivi.geometry.occupancy import UNKNOWN
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
 from wivi.survey.slam import SlamLimits, SlamReading, SlamTrust
-from wivi.surveyor.health import DAY_S, Health, StaleLimits
-from wivi.surveyor.report import health_lines
-from wivi.surveyor.schedule import take_turn
+from wivi.surveyor.health import DAY_S, Health, StaleLimits, health_lines
+from wivi.surveyor.revisits import start_refresh_if_due
 from wivi.surveyor.validation import LabelValidator
 
 
@@ -27,9 +26,9 @@ def drive(validator, seconds, slam_error_m=0.0, fix_error_m=0.0, sigma_m=0.05, h
             reading = SlamReading(Pose(0, slam_error_m), Pose(now_s / 4, 0.5), now_s)
             validator.see_slam(reading, now_s)
             if has_fixes:
-                pose = Pose(now_s / 4, 0.5 + (fix_error_m or 0))
+                pose = Pose(now_s / 4, 0.5 + (fix_error_m or 0), floor=validator.floor)
                 fix = None if fix_error_m is None else Hypothesis(pose, np.eye(3) * sigma_m**2)
-                validator.see_fix(fix, reading.pose, now_s, now_s)
+                validator.see_fix(fix, replace(reading.pose, floor=validator.floor), now_s, now_s)
             if not validator.trust.doubt(now_s):
                 observation = Observation(scans=[Scan({"a": -50.0})], stamp_s=now_s)
                 validator.store(visit_id, Sample(observation, reading.pose))
@@ -169,8 +168,11 @@ def test_a_changed_map_is_noticed_and_a_padded_one_is_not(validator, wifi_simula
 
 
 def test_a_schedule_is_off_at_zero_and_first_due_after_a_period(database):
-    assert not any(take_turn(database, 0, hour * 3600) for hour in range(50))
-    assert [hour for hour in range(50) if take_turn(database, 24, hour * 3600)] == [24, 48]
+    assert not any(start_refresh_if_due(database, 0, hour * 3600) for hour in range(50))
+    assert [hour for hour in range(50) if start_refresh_if_due(database, 24, hour * 3600)] == [
+        24,
+        48,
+    ]
 
 
 @pytest.mark.parametrize(("guess_y", "is_stale"), [(0.5, False), (9.0, True)])
@@ -183,3 +185,29 @@ def test_an_ambiguous_answer_counts_against_an_area_only_if_its_guess_is_wrong(
         guess = Hypothesis(replace(pose, y=guess_y), np.eye(3) * 1e-3)
         validator.see_answer(Status.AMBIGUOUS, guess, pose, now_s, now_s)
     assert bool(stale_columns(validator.health)) == is_stale
+
+
+def test_each_floor_has_its_own_health(validator, database):
+    for floor, fix_error_m, seconds in (("1", None, range(12)), ("2", 0.02, range(12, 30))):
+        validator.set_floor(floor)
+        drive(validator, seconds, fix_error_m=fix_error_m)
+    validator.health.save()
+    assert stale_columns(Health(database, floor="1")) == [0, 1]
+    assert stale_columns(Health(database, floor="2")) == []
+    assert [line for line in health_lines(database) if line.startswith("Areas")] == [
+        "Areas of 1.5 x 1.5 m on floor 1: 2, of which 2 are stale",
+        "Areas of 1.5 x 1.5 m on floor 2: 3, of which 0 are stale",
+    ]
+
+
+def test_a_confident_fix_on_another_floor_stops_the_sampling(validator):
+    validator.set_floor("1")
+    drive(validator, range(20), has_fixes=False)
+    validator.localizer_floor = "2"
+    validator.see_answer(Status.LOST, None, Pose(5, 0.5), 19, 19)
+    assert validator.reason_to_wait(19) is None
+    fix = Hypothesis(Pose(5, 0.5, floor="2"), np.eye(3) * 1e-3)
+    validator.see_answer(Status.OK, fix, Pose(5, 0.5), 19, 19)
+    assert "on floor '2'" in validator.reason_to_wait(19)
+    assert aside_s(validator) == list(range(10, 20))
+    assert not any(area.fixes for area in validator.health.areas())

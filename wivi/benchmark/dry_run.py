@@ -35,16 +35,16 @@ class DryRun:
         self.others_goals = 0
         self.driven_m = 0.0
         self.inputs = SensorInputs(RecentSignals(), TransformBuffer(history_s=30))
-        health = Health(
-            database, StaleLimits(age_days=math.inf)
-        )  # The simulated days are long past.
+        # The simulated days are long past, so no sample may count as old.
+        health = Health(database, StaleLimits(age_days=math.inf))
         self.validator = LabelValidator(database, SlamTrust(SlamLimits()), health)
         self.validator.see_map(simulator.building.occupancy)
         self._steps, self._has_path = 0, True
 
     def mission(self, mode: Mode, settings: MissionSettings | None = None) -> Mission:
-        dependencies = Robot(self.inputs, self, self.validator, lambda: self.body.time_s)
-        return Mission(mode, dependencies, settings or MissionSettings())
+        rig = list(self.simulator.cameras.values())
+        parts = Robot(self.inputs, self, self.validator, lambda: self.body.time_s, lambda: rig)
+        return Mission(mode, parts, settings or MissionSettings())
 
     def finish(self, steps: Steps[Result]) -> Result:
         while True:

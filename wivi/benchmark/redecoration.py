@@ -18,9 +18,9 @@ from wivi.sim import drives
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import Site
 from wivi.survey.database import SurveyDatabase
-from wivi.surveyor.mission import Mode
-from wivi.surveyor.update import update_model
+from wivi.surveyor.mission import MissionSettings, Mode
 from wivi.train.settings import TrainSettings
+from wivi.train.update import update_model
 
 QUARTER, ACCESS_POINT = 0, 0
 
@@ -31,7 +31,12 @@ def after_redecoration(bench: Bench) -> Iterator[Row]:
 
 
 def run(
-    folder: Path, site: Site | None = None, errands: int = 30, queries: int = 300
+    folder: Path,
+    site: Site | None = None,
+    errands: int = 30,
+    queries: int = 300,
+    mission: MissionSettings | None = None,
+    compare_fresh: bool = True,
 ) -> dict[str, float]:
     """Surveys, changes the building, runs errands, refreshes; then surveys afresh, to compare."""
     site = site or Site()
@@ -44,9 +49,9 @@ def run(
     def survey(simulator: Simulator, path: Path, model: Path) -> float:
         with SurveyDatabase.open(path, create=True) as database:
             robot = DryRun(simulator, database, start)
-            robot.finish(robot.mission(Mode.SURVEY).drive())
+            robot.finish(robot.mission(Mode.SURVEY, mission).drive())
             update_model(database, model, settings)
-            robot.validator.health.start_afresh()
+            robot.validator.health.clear_renewed()
             robot.validator.health.save()
         return robot.driven_m
 
@@ -59,10 +64,12 @@ def run(
             robot.errand(goal)
         areas = robot.validator.health.areas()
         robot.driven_m = 0.0
-        robot.finish(robot.mission(Mode.REFRESH).drive())
+        robot.finish(robot.mission(Mode.REFRESH, mission).drive())
         update = update_model(database, model, settings)
-    survey(simulator, folder / "fresh.db", folder / "fresh")
-    localizers |= {"refreshed": load_model(model), "fresh": load_model(folder / "fresh")}
+    localizers["refreshed"] = load_model(model)
+    if compare_fresh:
+        survey(simulator, folder / "fresh.db", folder / "fresh")
+        localizers["fresh"] = load_model(folder / "fresh")
 
     is_stale = np.array([bool(area.stale) for area in areas])
     is_changed = quarter_of(np.array([area.xy for area in areas])) == QUARTER

@@ -36,5 +36,6 @@ def describe(survey: Survey, method: str | None = None) -> Manifest:
         access_points=tuple(sorted(access_points)),
         has_heading=has_heading,
         csi_window_s=csi_window_s,
-        newest_visit=survey.newest_visit,
+        surveys=survey.identities,
+        fingerprint=survey.fingerprint,
     )

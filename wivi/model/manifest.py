@@ -44,8 +44,12 @@ class Manifest:
     """Whether the survey had headings."""
     csi_window_s: float = 0.0
     """The longest time that one of the survey's CSI windows spans."""
+    surveys: tuple[str, ...] = ()
+    """`Visit.identity` of each survey that the model was trained on."""
+    fingerprint: str = ""
+    """`Survey.fingerprint`, which shows whether the database has changed since training."""
     newest_visit: int = 0
-    """An id in the database. The model has seen no survey with a higher one, whatever its date."""
+    """Only in format 1, which lacks the two above: the highest id among those surveys."""
     grid_m: float | None = None
     """The spacing of the reference points, if the user chose it."""
     floors: FloorLayout = field(default_factory=FloorLayout)
@@ -76,6 +80,7 @@ class Manifest:
             fields["csi_links"] = tuple(CsiLink(**link) for link in fields["csi_links"])
             fields["access_points"] = tuple(fields["access_points"])
             fields["floors"] = FloorLayout(*map(tuple, fields.get("floors", {}).values()))
+            fields["surveys"] = tuple(fields.get("surveys", ()))
             fields["notes"] = tuple(fields["notes"])
             return cls(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -61,7 +61,6 @@ class SurveyDatabase:
         return StoredSurvey(
             StoredSamples(self.file.for_reading(), labels, ranks),
             {floor: maps[floor] for floor in maps if floor in floors or not labels},
-            max(used, default=0),
             tuple(identities.values()),
             identity(*((identities[one.visit_id], one.stamp_s, one.pose) for one in labels)),
         )

@@ -49,8 +49,6 @@ class Survey:
     samples: Sequence[Sample]
     maps: Mapping[str, OccupancyMap] = field(default_factory=dict)
     """By floor. The only floor of a building has the empty name."""
-    newest_visit: int = 0
-    """The highest `Visit.id` among the samples, if they come from a database."""
     identities: tuple[str, ...] = ()
     """`Visit.identity` of each survey that has a sample here, oldest first."""
     fingerprint: str = ""
@@ -85,7 +83,6 @@ class Survey:
         moved = Survey(
             _InBuilding(self.samples, self.layout),
             self.maps,
-            self.newest_visit,
             self.identities,
             self.fingerprint,
         )

@@ -5,7 +5,7 @@ nothing blocks or needs a lock, closing the generator cancels it, and it runs wi
 """
 
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol, TypeVar
@@ -75,7 +75,7 @@ class Driver:
         if reason := (yield from self.wait_until(reason_to_wait)):
             raise self._timeout(reason)
 
-    def visit(self, stop: np.ndarray, turns_rad: Sequence[float]) -> Steps[bool | str]:
+    def visit(self, stop: np.ndarray, turns_rad: np.ndarray) -> Steps[bool | str]:
         """Takes a sample at each turn away from the direction of arrival.
 
         Returns whether the stop was reached, or the reason why no sample could be taken there.
@@ -148,14 +148,17 @@ class Driver:
         due_s = arrived_s + self.dwell_s
         while due_s < arrived_s + self.dwell_s + SCAN_WAIT_S:
             while self.now_s() < due_s:
+                collector.store_waiting(self.now_s())
                 yield "Sampling"
             if not collector.hears_scans or collector.has_scan_since(arrived_s, self.now_s()):
                 break
             due_s += 0.5
 
         def reason_to_wait() -> str | None:
-            if collector.step(self.now_s(), insist=True):
+            if collector.step(self.now_s(), request=True):
                 return None
-            return collector.reason_to_wait(self.now_s()) or "TF does not reach the signals' stamps"
+            return (
+                collector.reason_to_wait(self.now_s()) or "TF has not reached the signals' stamps"
+            )
 
         return (yield from self.wait_until(reason_to_wait))

@@ -11,13 +11,13 @@ import numpy as np
 
 from wivi.geometry.pose import Pose
 from wivi.survey.database import SurveyDatabase
-from wivi.survey.records import State
+from wivi.surveyor.itinerary import floor_labels, note_key
 
 AREA_M = 1.5
 """Areas are the squares of a grid in the map frame."""
 DAY_S = 86_400.0
 
-_NOTE = "health"
+_LISTED_AREAS = 40
 _KEPT_FIXES, _ENOUGH_FIXES, _ENOUGH_LOST = 40, 4, 3
 _USUAL_ERRORS = 3.0
 _RINGS = [
@@ -48,9 +48,9 @@ class AreaHealth:
     error_m: float | None
     """The median distance from the `ok` fixes to the SLAM pose."""
     lost_share: float | None
-    """Of fixes that were lost, or ambiguous with the wrong guess."""
+    """The share of fixes that were lost, or ambiguous with the wrong guess."""
     age_days: float | None
-    """Of the newest sample that is trained on."""
+    """The age of the newest sample that is trained on."""
     stale: str
     """Why the area needs a new survey; empty if it does not."""
 
@@ -58,13 +58,29 @@ class AreaHealth:
     def xy(self) -> np.ndarray:
         return (np.array(self.square) + 0.5) * AREA_M
 
+    @property
+    def figures(self) -> tuple[str, str, str]:
+        """The error, the share of lost answers and the age, as text."""
+        return (
+            "-" if self.error_m is None else f"{self.error_m:.2f} m",
+            "-" if self.lost_share is None else f"{self.lost_share:.0%}",
+            "-" if self.age_days is None else f"{self.age_days:.0f} d",
+        )
+
 
 class Health:
-    """The latest fixes in each area. It is kept in the database."""
+    """The latest fixes in each area of one floor. It is kept in the database."""
 
-    def __init__(self, database: SurveyDatabase, limits: StaleLimits | None = None) -> None:
-        self._database = database
-        note = database.note(_NOTE) or {"errors_m": [], "renewed": [], "limits": {}, "model_id": ""}
+    def __init__(
+        self, database: SurveyDatabase, limits: StaleLimits | None = None, floor: str = ""
+    ) -> None:
+        self._database, self.floor, self._key = database, floor, note_key("health", floor)
+        note = database.note(self._key) or {
+            "errors_m": [],
+            "renewed": [],
+            "limits": {},
+            "model_id": "",
+        }
         self.limits = limits or StaleLimits(**note["limits"])
         self._model_id: str = note["model_id"]
         self._errors_m: dict[Square, list[float | None]] = {
@@ -80,10 +96,10 @@ class Health:
         del errors_m[:-_KEPT_FIXES]
 
     def renew(self, squares: Iterable[Square]) -> None:
-        """These have new samples. The model in use still fails there, which is no longer news."""
+        """These areas have new samples, so they are not stale while they wait for a new model."""
         self._renewed.update(squares)
 
-    def start_afresh(self) -> None:
+    def clear_renewed(self) -> None:
         """Forgets the fixes in the renewed areas, once the new samples have been trained on."""
         for square in self._renewed:
             self._errors_m.pop(square, None)
@@ -92,7 +108,7 @@ class Health:
     def follow_model(self, model_id: str) -> None:
         if model_id != self._model_id:
             self._model_id = model_id
-            self.start_afresh()
+            self.clear_renewed()
 
     def is_failing(self, slam: Pose) -> bool:
         """Whether the model is known to do badly there."""
@@ -102,7 +118,7 @@ class Health:
         """Each area that has fixes, or samples that are trained on."""
         now_s = time.time()
         ages_days: dict[Square, float] = {}
-        for label in self._database.labels(State.ACTIVE):
+        for label in floor_labels(self._database, self.floor):
             square, age_days = square_of(label.pose.x, label.pose.y), (now_s - label.date_s) / DAY_S
             ages_days[square] = min(max(age_days, 0.0), ages_days.get(square, math.inf))
         faults, areas = self._faults(), []
@@ -123,13 +139,13 @@ class Health:
             "model_id": self._model_id,
         }
         if note != self._saved:
-            self._database.set_note(_NOTE, note)
+            self._database.set_note(self._key, note)
             self._saved = note
 
     def _faults(self) -> dict[Square, str]:
         """What is wrong, if anything, in each area that has enough fixes to tell."""
         medians_m = {square: _median(errors_m) for square, errors_m in self._errors_m.items()}
-        # The usual error holds SLAM's own, and the limits of the signals: metres, with WiFi alone.
+        # The usual error includes SLAM's own, and it is metres with WiFi alone.
         limit_m = max(self.limits.error_m, _USUAL_ERRORS * (_median([*medians_m.values()]) or 0.0))
         faults = {}
         for square, errors_m in self._errors_m.items():
@@ -149,8 +165,34 @@ class Health:
         return faults
 
 
+def health_lines(database: SurveyDatabase) -> list[str]:
+    """For each floor on which the surveyor has seen fixes, a table with the stale areas first."""
+    lines = []
+    for floor in sorted({label.pose.floor for label in database.labels()}) or [""]:
+        areas = Health(database, floor=floor).areas()
+        if not any(area.fixes for area in areas):
+            continue
+        areas.sort(key=lambda area: (not area.stale, -(area.lost_share or 0), -(area.error_m or 0)))
+        stale = sum(bool(area.stale) for area in areas)
+        listed, where = max(stale, _LISTED_AREAS), f" on floor {floor}" if floor else ""
+        lines += [
+            f"Areas of {AREA_M:g} x {AREA_M:g} m{where}: {len(areas)}, of which {stale} are stale",
+            _row("x", "y", "fixes", "error", "lost", "age", "stale"),
+            *(
+                _row(*(f"{m:.2f}" for m in area.xy), area.fixes, *area.figures, area.stale)
+                for area in areas[:listed]
+            ),
+        ]
+        lines += [f"  and {len(areas) - listed} better ones"] * (len(areas) > listed)
+    return lines
+
+
+def _row(*cells: object) -> str:
+    return ("".join(f"{cell:>9}" for cell in cells[:-1]) + f"  {cells[-1]}").rstrip()
+
+
 def _fault_at(square: Square, faults: dict[Square, str]) -> str:
-    """A robot at work seldom enters a corner, so such an area goes by the nearest that it did."""
+    """A robot at work seldom enters a corner, so such an area is judged by its neighbours."""
     if square in faults:
         return faults[square]
     for ring in _RINGS:

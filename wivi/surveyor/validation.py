@@ -1,8 +1,9 @@
-"""SLAM and the localizer, each checked against the other, for as long as the robot works."""
+"""Validating labels: SLAM and the localizer are checked against each other while the robot runs."""
 
 import logging
 import math
 from collections import deque
+from dataclasses import replace
 
 from wivi.estimate import Hypothesis, Status
 from wivi.geometry.occupancy import OccupancyMap
@@ -11,12 +12,17 @@ from wivi.survey.database import SurveyDatabase
 from wivi.survey.map_change import EDITED_SHARE, REPLACED_SHARE, moved_share, surveyed_occupancy
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
-from wivi.survey.slam import SlamReading, SlamTrust, disagrees
+from wivi.survey.slam import FAR_M, FAR_RAD, SlamReading, SlamTrust, disagrees
 from wivi.survey.thinning import Thinning
 from wivi.surveyor.health import Health
-from wivi.surveyor.suspicion import MEMORY_S, Suspicion
 
 log = logging.getLogger(__name__)
+
+MARGIN_S = 10.0
+"""How far a doubt reaches around its cause, unless a fix that agrees with SLAM ends it."""
+MEMORY_S = 600.0
+"""How far back a lasting doubt can reach."""
+LASTING_FIXES = 3
 
 
 class LabelValidator:
@@ -26,18 +32,32 @@ class LabelValidator:
         self.database, self.trust, self.health = database, trust, health
         self.occupancy: OccupancyMap | None = None
         self.map_warning = ""
+        self.localizer_floor = ""
+        """The floor that the localizer last reported."""
         self.set_aside: set[int] = set()
         """The ids of the samples that this validator has set aside."""
         self._is_other_map = False
         self._recent: deque[tuple[float, int]] = deque()
         self.reset()
 
+    @property
+    def floor(self) -> str:
+        """The floor whose map SLAM is using."""
+        return self.health.floor
+
+    def set_floor(self, floor: str) -> None:
+        if floor != self.floor:
+            self.health.save()
+            self.health = Health(self.database, self.health.limits, floor)
+            self.reset()
+            self.compare_maps()
+
     def reset(self) -> None:
-        """Forgets all that has a stamp, for a clock that began again."""
+        """Forgets everything that has a stamp. Call it when the clock has jumped back."""
         self.trust.reset()
-        self._suspicion = Suspicion()
+        self._doubtful = _DoubtfulPeriods()
         self._recent.clear()
-        self._own_tf_s = -math.inf
+        self._own_tf_s = self._other_floor_s = -math.inf
         # A robot that waits at its dock would otherwise fill that area with one view.
         self._thinning = Thinning(repeats=0)
 
@@ -50,32 +70,57 @@ class LabelValidator:
             )
         return self.map_warning if self._is_other_map else None
 
+    def reason_to_wait(self, now_s: float) -> str | None:
+        """Why the SLAM pose cannot label a sample now, or None if it can."""
+        if self.localizer_floor != self.floor and now_s - self._other_floor_s <= MARGIN_S:
+            return (
+                f"the localizer places the robot on floor '{self.localizer_floor}', but the "
+                f"parameter `floor` is '{self.floor}'"
+            )
+        return self.trust.doubt(now_s)
+
     def see_own_tf(self, now_s: float) -> None:
         self._own_tf_s = now_s
 
     def see_map(self, occupancy: OccupancyMap) -> None:
-        self.occupancy, surveyed = occupancy, surveyed_occupancy(self.database)
-        share = moved_share(surveyed, occupancy) if surveyed else 0.0
+        self.occupancy = occupancy
+        self.compare_maps()
+
+    def compare_maps(self) -> None:
+        """Compares SLAM's map with the one that this floor was surveyed in."""
+        surveyed = surveyed_occupancy(self.database, self.floor)
+        share = moved_share(surveyed, self.occupancy) if surveyed and self.occupancy else 0.0
         was = bool(self.map_warning), self._is_other_map
         self._is_other_map, self.map_warning = share > REPLACED_SHARE, ""
         if share > EDITED_SHARE:
-            cure = "Survey into a new database" if self._is_other_map else "Survey again"
+            cure = "Survey again, or go back to the old map."
+            if self._is_other_map:
+                cure = (
+                    "If this is another floor, set the parameter `floor`. If the map was redrawn, "
+                    "run `wivi realign`, or survey into a new database."
+                )
             self.map_warning = (
                 f"The SLAM map is no longer the one that was surveyed: {share:.0%} of the walls "
-                f"differ. {cure}, or go back to the old map."
+                f"differ. {cure}"
             )
             if was != (True, self._is_other_map):
                 log.warning(self.map_warning)
 
     def see_slam(self, reading: SlamReading, now_s: float) -> None:
         if before := self.trust.update(reading, now_s):
-            self._set_aside_since(self._suspicion.jump(now_s, before, reading), "SLAM jumped")
+            self._set_aside_since(self._doubtful.jump(now_s, before, reading), "SLAM jumped")
 
     def see_answer(
         self, status: Status, guess: Hypothesis | None, slam: Pose, stamp_s: float, now_s: float
     ) -> None:
-        """An ambiguous answer with the right guess is passed over: look-alikes are not stale."""
-        if not (status is Status.AMBIGUOUS and guess and not disagrees(guess, slam)):
+        """An ambiguous answer with the right guess is ignored: look-alike areas are not stale."""
+        slam = replace(slam, floor=self.floor)
+        if self.localizer_floor != self.floor:  # Then its answers say nothing about this floor.
+            if status is Status.OK:
+                self._other_floor_s = now_s
+                cause = f"The localizer places the robot on floor '{self.localizer_floor}'"
+                self._set_aside_since(stamp_s - MARGIN_S, cause)
+        elif not (status is Status.AMBIGUOUS and guess and not disagrees(guess, slam)):
             self.see_fix(guess if status is Status.OK else None, slam, stamp_s, now_s)
 
     def see_fix(self, fix: Hypothesis | None, slam: Pose, stamp_s: float, now_s: float) -> None:
@@ -86,16 +131,16 @@ class LabelValidator:
         if reading is None or is_doubted or self.refusal(now_s):
             return
         if fix is None:
-            counts = not self._suspicion.holds(stamp_s)
+            counts = not self._doubtful.contains(stamp_s)
         elif disagrees(fix, slam):
-            # With odometry on SLAM's side, the fault is likely the model's. Where the model is
-            # also known to fail, its word must not stop the very samples that would mend it.
-            counts = self._suspicion.odometry_backs(reading)
+            # If odometry agrees with SLAM, the fault is probably the model's. An outdated model
+            # must not reject the samples that are meant to replace it.
+            counts = self._doubtful.odometry_agrees(reading)
             if not (counts and self.health.is_failing(slam)):
                 cause = f"A confident fix is {fix.pose.distance_to(slam):.1f} m from the SLAM pose"
-                self._set_aside_since(self._suspicion.disagree(stamp_s), cause)
+                self._set_aside_since(self._doubtful.disagree(stamp_s), cause)
         else:
-            self._suspicion.agree(stamp_s, reading)
+            self._doubtful.agree(stamp_s, reading)
             counts = True
         if counts and self._thinning.keeps(slam, stamp_s):
             self.health.record(slam, fix.pose.distance_to(slam) if fix else None)
@@ -103,7 +148,8 @@ class LabelValidator:
     def store(self, visit_id: int, sample: Sample) -> int:
         """Writes a sample, set aside if its moment is in doubt, and returns its id."""
         stamp_s = sample.observation.stamp_s
-        state = State.ASIDE if self._suspicion.holds(stamp_s) else State.ACTIVE
+        state = State.ASIDE if self._doubtful.contains(stamp_s) else State.ACTIVE
+        sample = replace(sample, pose=replace(sample.pose, floor=self.floor))
         sample_id = self.database.append(visit_id, sample, state)
         if state is State.ASIDE:
             self.set_aside.add(sample_id)
@@ -118,6 +164,60 @@ class LabelValidator:
         while since_s is not None and self._recent and self._recent[-1][0] > since_s:
             ids.append(self._recent.pop()[1])
         if ids:
-            self.database.set_state(ids, State.ASIDE)
+            self.database.set_state(ids, State.ASIDE, cause)
             self.set_aside.update(ids)
             log.warning("%s. The last %d samples are set aside.", cause, len(ids))
+
+
+class _DoubtfulPeriods:
+    """The periods in which the SLAM pose looked healthy, but may have been wrong.
+
+    A method that returns a time puts every sample since that time in doubt.
+    """
+
+    def __init__(self) -> None:
+        self._agreed_s = -math.inf
+        self._agreed: SlamReading | None = None
+        self._until_s = -math.inf
+        self._far_fixes = 0
+        self._jumps: deque[tuple[float, SlamReading]] = deque(maxlen=20)
+
+    def contains(self, stamp_s: float) -> bool:
+        """Whether a sample taken now is in doubt."""
+        return stamp_s <= self._until_s
+
+    def odometry_agrees(self, reading: SlamReading) -> bool:
+        """Whether SLAM has only followed odometry since a fix last confirmed it."""
+        return self._agreed is not None and reading.is_near(self._agreed, FAR_M, FAR_RAD)
+
+    def agree(self, stamp_s: float, reading: SlamReading) -> None:
+        """A confident fix lies at the SLAM pose."""
+        self._agreed_s, self._agreed = stamp_s, reading
+        self._until_s, self._far_fixes = -math.inf, 0
+        self._jumps.clear()
+
+    def disagree(self, stamp_s: float) -> float:
+        """A confident fix lies far from it. After several, the doubt lasts until one agrees."""
+        self._far_fixes = self._far_fixes + 1 if self.contains(stamp_s) else 1
+        is_lasting = self._far_fixes >= LASTING_FIXES
+        self._until_s = math.inf if is_lasting else stamp_s + MARGIN_S
+        return max(self._agreed_s, stamp_s - (MEMORY_S if is_lasting else MARGIN_S))
+
+    def jump(self, stamp_s: float, before: SlamReading, after: SlamReading) -> float | None:
+        """SLAM has jumped. A long jump means that it was wrong before, or is wrong now.
+
+        If it has jumped back, it was wrong in between. That needs no localizer, so it also
+        protects a first survey.
+        """
+        if after.is_near(before, FAR_M, FAR_RAD):
+            return None
+        since_s = stamp_s - MARGIN_S
+        for left_s, left in self._jumps:
+            # Odometry drifts meanwhile, so it is enough to jump most of the way back.
+            most_m = before.reckoned_from(left).distance_to(before.pose) / 2
+            if stamp_s - left_s < MEMORY_S and after.is_near(left, max(FAR_M, most_m), FAR_RAD):
+                self._jumps.clear()
+                self._until_s = min(self._until_s, stamp_s)
+                return max(self._agreed_s, left_s)
+        self._jumps.append((stamp_s, before))
+        return max(self._agreed_s, since_s)

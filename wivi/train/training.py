@@ -15,7 +15,8 @@ from wivi.errors import WiviError
 from wivi.methods import find_method
 from wivi.model.album import write_album
 from wivi.model.describe import describe
-from wivi.model.writer import ModelWriter, check_destination
+from wivi.model.storage import check_destination
+from wivi.model.writer import ModelWriter
 from wivi.survey.check import check_survey
 from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
@@ -45,6 +46,17 @@ def train(survey: Survey, out: Path, settings: TrainSettings | None = None) -> N
         fit(survey, replace(settings, method=manifest.method), model)
     write_album(survey, model)
     model.save(out, manifest)
+
+
+def check_requirements(settings: TrainSettings, has_images: bool) -> None:
+    """Raises WiviError if training would lack a library, or the backbone's weights."""
+    method = settings.method or "lrf-wivi"
+    with training_libraries(settings.threads):
+        resolve_name(find_method(method).fit)
+        if has_images and not method.endswith("-paper"):
+            from wivi.train.backbone import backbone_onnx  # Imports onnx, which is slow.
+
+            backbone_onnx(settings)
 
 
 @contextmanager

@@ -11,21 +11,29 @@ from typer import Argument, BadParameter, Option
 def command(
     map_file: Annotated[Path, Argument(metavar="MAP.yaml", help="A Nav2 map.")],
     spacing: Annotated[
-        float | None, Option(metavar="M", help="Between stops. By default, 1.5.")
+        float | None, Option(metavar="M", help="Distance between stops. By default, 1.5.")
     ] = None,
     start: Annotated[
         str | None,
         Option(metavar="X,Y", help="Where the robot is. By default, in the largest free region."),
     ] = None,
     radius: Annotated[
-        float | None, Option(metavar="M", help="The robot's. By default, 0.25.")
+        float | None, Option(metavar="M", help="Radius of the robot. By default, 0.25.")
     ] = None,
     keep_out: Annotated[
         Path | None, Option(metavar="MASK.yaml", help="A map whose occupied cells are forbidden.")
     ] = None,
     speed: Annotated[
-        float | None, Option(metavar="M/S", help="For the estimate of the time. By default, 0.3.")
+        float | None,
+        Option(metavar="M/S", help="Mean speed, for the time estimate. By default, 0.3."),
     ] = None,
+    headings: Annotated[
+        int,
+        Option(
+            metavar="N",
+            help="Directions faced at each stop, for the time estimate. One camera needs 3 or 4.",
+        ),
+    ] = 1,
     picture: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the route to a PNG, SVG or PDF.")
     ] = None,
@@ -34,12 +42,12 @@ def command(
     import numpy as np
 
     from wivi.recordings.map_file import read_map
-    from wivi.surveyor.plan.route import plan_route
-    from wivi.surveyor.plan.settings import PlanSettings
+    from wivi.surveyor.plan.route import PlanSettings, plan_route
     from wivi.surveyor.plan.space import FreeSpace
 
     chosen = {"spacing_m": spacing, "radius_m": radius, "speed_m_s": speed}
-    settings = PlanSettings(**{name: value for name, value in chosen.items() if value is not None})
+    given = {name: value for name, value in chosen.items() if value is not None}
+    settings = PlanSettings(**given, headings=headings)
     start_xy = None if start is None else np.array(_point(start))
     mask = None if keep_out is None else read_map(keep_out)
     space = FreeSpace(read_map(map_file), settings.radius_m, start_xy, mask)

@@ -3,12 +3,19 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 
-def command(model: Annotated[Path, Argument(metavar="MODEL", help="The model folder.")]) -> None:
+def command(
+    model: Annotated[Path, Argument(metavar="MODEL", help="The model folder.")],
+    undo: Annotated[
+        bool, Option("--undo", help="Put back the model that the last rollback took out of use.")
+    ] = False,
+) -> None:
     """Restore the model from before the last update."""
-    from wivi.surveyor.swap import roll_back
+    from wivi.train.update import roll_back, undo_rollback
 
-    roll_back(model)
-    print("Restored the previous model. A running node takes it on a call to wivi/load_model.")
+    update = undo_rollback(model) if undo else roll_back(model)
+    print(update.message)
+    if update.swapped:
+        print("To make a running node load it, call the service wivi/load_model.")

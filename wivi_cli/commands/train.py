@@ -5,39 +5,54 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+Weights = Annotated[
+    Path | None,
+    Option(
+        metavar="FOLDER",
+        help="A folder with the image network's model.safetensors, for a computer with no "
+        "internet. By default, the file is downloaded once.",
+    ),
+]
+
 
 def command(
     database: Annotated[Path, Argument(metavar="SITE.db", help="The survey database.")],
     out: Annotated[Path, Option(metavar="MODEL", help="The model folder to write.")],
     method: Annotated[
         str | None,
-        Option(help="lrf-wivi, jvwl, lrf-wivi-paper or jvwl-paper. By default, by the signals."),
+        Option(
+            help="lrf-wivi, jvwl, lrf-wivi-paper or jvwl-paper. By default, the one that suits "
+            "the survey's signals."
+        ),
     ] = None,
     grid: Annotated[
         float | None,
         Option(min=0.01, help="Metres between reference points. By default, found in the survey."),
     ] = None,
-    threads: Annotated[int | None, Option(min=1, help="By default, one a core.")] = None,
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
-    epochs: Annotated[int | None, Option(min=1, help="For the -paper methods.")] = None,
-    freeze_backbone: Annotated[
-        bool, Option("--freeze-backbone", help="For the -paper methods: quick, not as published.")
-    ] = False,
-    weights: Annotated[
-        Path | None,
-        Option(
-            metavar="FOLDER",
-            help="A folder with the image network's model.safetensors, for a computer with no "
-            "internet. By default, the file is downloaded once.",
-        ),
+    threads: Annotated[
+        int | None, Option(min=1, help="Threads to use. By default, one a core.")
     ] = None,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
+    epochs: Annotated[
+        int | None, Option(min=1, help="Passes over the survey, for the -paper methods.")
+    ] = None,
+    freeze_backbone: Annotated[
+        bool,
+        Option(
+            "--freeze-backbone",
+            help="For the -paper methods: do not train the image network. "
+            "This is quicker, but it is not the published method.",
+        ),
+    ] = False,
+    weights: Weights = None,
 ) -> None:
     """Train a model on a survey database."""
     from wivi.survey.database import SurveyDatabase
     from wivi.train.settings import TrainSettings
     from wivi.train.training import train
+    from wivi.train.update import training_labels
 
     threads = threads or TrainSettings().threads
     settings = TrainSettings(method, grid, threads, seed, epochs, freeze_backbone, weights)
     with SurveyDatabase.open(database) as site:
-        train(site.survey(), out, settings)
+        train(site.survey(training_labels(site)), out, settings)

@@ -1,6 +1,7 @@
 """One goal of the survey action, from its start to its result."""
 
 import logging
+import re
 import time
 from dataclasses import dataclass
 
@@ -13,41 +14,50 @@ from wivi.surveyor.driver import Steps
 from wivi.surveyor.mission import Mission, MissionSettings, Mode, Robot
 from wivi_ros.messages.geometry import point_message
 from wivi_ros.signals import SignalSubscriptions
-from wivi_ros.surveyor.inputs import Inputs
-from wivi_ros.surveyor.models import Models
+from wivi_ros.surveyor.models import ModelUpdater
 from wivi_ros.surveyor.navigator import Nav2Navigator
+from wivi_ros.surveyor.required_signals import RequiredSignals
+from wivi_ros.surveyor.slam_inputs import SlamInputs
 
 log = logging.getLogger(__name__)
 
 _SUBSCRIBING_S, _HALTING_S = 2.0, 10.0
+_FIRST_LOG_S, _LOG_EVERY_S = 3.0, (30.0, 600.0)
 
 
 @dataclass(frozen=True)
 class Dependencies:
+    """The parts of the node that a job uses."""
+
     robot: Robot
-    settings: MissionSettings
     nav2: Nav2Navigator
     signals: SignalSubscriptions
-    inputs: Inputs
-    models: Models | None
+    required: RequiredSignals
+    slam: SlamInputs
+    models: ModelUpdater | None
 
 
 class Job:
-    def __init__(self, goal: ServerGoalHandle, dependencies: Dependencies) -> None:
+    def __init__(
+        self, goal: ServerGoalHandle, dependencies: Dependencies, settings: MissionSettings
+    ) -> None:
         self.result = Future()
         self._goal, self._has = goal, dependencies
-        self._mission = Mission(Mode(goal.request.mode), dependencies.robot, dependencies.settings)
+        self._mission = Mission(Mode(goal.request.mode), dependencies.robot, settings)
         self._report: list[str] = []
         self._model_updated = False
         self._feedback: tuple[object, ...] = ()
         self._is_ending = False
+        self._activity_log = _ActivityLog()
         self._steps = self._work()
 
     def step(self) -> None:
         if self._goal.is_cancel_requested and not self._is_ending:
             self._end("Cancelled.", succeeded=False)
         try:
-            self._send_feedback(next(self._steps))
+            activity = next(self._steps)
+            self._send_feedback(activity)
+            self._activity_log.note(activity)
         except (WiviError, OSError) as error:
             self._end(str(error), succeeded=False)
         except StopIteration:
@@ -66,13 +76,15 @@ class Job:
             raise WiviError("The surveyor has no model to update: set its parameter `model`.")
         if mission.mode is not Mode.UPDATE:
             yield from self._collect()
-            if not mission.itinerary:
+            if mission.mode is Mode.REFRESH and not mission.itinerary:
                 return
         try:
             if models:
-                self._model_updated, report = yield from models.update()
-                self._report.append(report)
-                validator.health.start_afresh()
+                update = yield from models.update()
+                self._model_updated = update.swapped
+                self._report.append(update.message)
+                validator.health.clear_renewed()
+                validator.compare_maps()
         except WiviError:
             mission.finish()
             raise
@@ -83,20 +95,27 @@ class Job:
 
     def _collect(self) -> Steps[None]:
         """The cameras are subscribed only meanwhile, because the node may run all day."""
-        signals, now_s = self._has.signals, self._has.robot.now_s
+        signals, mission = self._has.signals, self._mission
         signals.discover(True)
         try:
             deadline = time.monotonic() + _SUBSCRIBING_S
-            while self._has.inputs.is_localizer_unheard or (
-                time.monotonic() < deadline
-                and not (signals.topics and all(t.is_alive(now_s()) for t in signals.topics))
+            while self._has.slam.is_localizer_unheard or (
+                time.monotonic() < deadline and not self._has_all_signals()
             ):
                 yield "Waiting for the signals and the localizer's status"
-            if self._mission.mode is Mode.PASSIVE:
-                yield from self._mission.collect()
-            self._report.append((yield from self._mission.drive(self._goal.request.restart)))
+            if mission.mode is Mode.PASSIVE:
+                yield from mission.collect()
+            self._has.required.read_site(self._has.robot.validator.database)
+            if self._has.models:
+                yield from mission.wait_until_ready()  # Until then, more cameras may appear.
+                yield from self._has.models.check(has_images=bool(signals.cameras))
+            self._report.append((yield from mission.drive(self._goal.request.restart)))
         finally:
             signals.discover(False)
+
+    def _has_all_signals(self) -> bool:
+        topics, robot = self._has.signals.topics, self._has.robot
+        return bool(topics) and all(t.is_alive(robot.now_s()) for t in topics) and all(robot.rig())
 
     def _end(self, report: str, succeeded: bool) -> None:
         self._steps.close()
@@ -149,3 +168,21 @@ class Job:
                 remaining_s=progress.remaining_s,
             )
         )
+
+
+class _ActivityLog:
+    """Logs an activity once it has lasted a while, and then again at growing intervals."""
+
+    def __init__(self) -> None:
+        self._kind, self._began_s, self._due_s = "", 0.0, 0.0
+
+    def note(self, activity: str) -> None:
+        now_s, kind = time.monotonic(), re.sub(r"[-\d.]+", "", activity)
+        if kind != self._kind:
+            # The mission logs each stop, so only a long drive needs another line.
+            delay_s = _LOG_EVERY_S[0] if kind.startswith(("Driving", "Sampling")) else _FIRST_LOG_S
+            self._kind, self._began_s, self._due_s = kind, now_s, now_s + delay_s
+        elif now_s >= self._due_s:
+            lasted_s = now_s - self._began_s
+            log.info("%s (%.0f s so far).", activity, lasted_s)
+            self._due_s = now_s + min(max(lasted_s, _LOG_EVERY_S[0]), _LOG_EVERY_S[1])

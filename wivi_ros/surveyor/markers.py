@@ -8,7 +8,6 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from wivi.geometry.pose import Pose
 from wivi.surveyor.health import AREA_M, AreaHealth
-from wivi.surveyor.report import figures
 from wivi_ros.messages.geometry import point_message, pose_message
 
 STALE = ColorRGBA(r=0.9, g=0.25, b=0.1, a=0.5)
@@ -32,7 +31,7 @@ def health_markers(areas: Sequence[AreaHealth], warning: str, frame: str) -> Mar
     tiles.colors = [STALE if a.stale else HEALTHY if a.fixes else UNWATCHED for a in areas]
     markers = [Marker(header=header, action=Marker.DELETEALL), *([tiles] if areas else [])]
     for number, area in enumerate(areas):
-        error, lost, age = figures(area)
+        error, lost, age = area.figures
         words = (
             f"{error}\n{lost} lost\n{age}\n{area.stale}" if area.fixes else f"{age}\n{area.stale}"
         )

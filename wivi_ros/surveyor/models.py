@@ -1,9 +1,7 @@
 """Updating the model in a process of its own, and having the localizer load it."""
 
-import json
-import os
-import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +10,21 @@ from std_srvs.srv import Trigger
 from wivi_localization.srv import LoadModel
 
 from wivi.errors import WiviError
-from wivi.model.writer import check_destination
-from wivi.surveyor.driver import Steps
-from wivi.surveyor.swap import roll_back
+from wivi.model.storage import check_destination
+from wivi.surveyor.driver import Result, Steps
+from wivi.train.update import Update, check_update, roll_back, update_model
+from wivi.train.update_process import UpdateProcess
 from wivi_ros.node import WiviNode
-from wivi_ros.process import Process
 
-_NICENESS = 10
 _LOADING_S = 120.0
-_NO_LOCALIZER = "No localizer is running; the next one to start will load it."
+_NO_LOCALIZER = "No localizer is running. The next one to start will load the model."
 
 
-class Models:
+class ModelUpdater:
     def __init__(self, node: WiviNode, database: Path) -> None:
-        settings = node.settings
-        self._folder = Path(settings.model).expanduser().absolute()
+        self._database, self._settings = database, node.settings.training()
+        self._folder = Path(node.settings.model).expanduser().absolute()
         check_destination(self._folder)
-        self._command = [sys.executable, "-m", "wivi_cli", "update", "--json"]
-        self._command += [f"--threads={settings.train_threads}"]
-        self._command += [f"--method={settings.method}"] if settings.method else []
-        self._command += [str(database.absolute()), str(self._folder)]
         self._request = LoadModel.Request(model=str(self._folder))
         self._load = node.create_client(LoadModel, "wivi/load_model")
         own_group = MutuallyExclusiveCallbackGroup()
@@ -39,22 +32,15 @@ class Models:
             Trigger, "wivi/rollback_model", self._on_rollback, callback_group=own_group
         )
 
-    def update(self) -> Steps[tuple[bool, str]]:
-        """Returns whether the model was replaced, and a report. A kill does no harm."""
-        with Process(self._command) as process:
-            os.setpriority(os.PRIO_PROCESS, process.pid, max(_NICENESS, os.nice(0)))
-            try:
-                while process.poll() is None:
-                    yield "Updating the model"
-            finally:
-                process.kill()
-            lines = process.output.splitlines()
-        reports = [line for line in lines if line.startswith('{"swapped"')]
-        if not reports:
-            cause = lines[-1] if lines and process.returncode > 0 else "The process was killed."
-            raise WiviError(f"The model was not updated. {cause.removeprefix('Error: ')}")
-        report = json.loads(reports[-1])
-        return report["swapped"], report["message"]
+    def check(self, has_images: bool) -> Steps[None]:
+        """Raises WiviError if an update after a survey would fail, whatever the survey holds."""
+        activity, failure = "Checking that the model can be trained", "The model cannot be trained."
+        yield from self._run(activity, failure, check_update, has_images)
+
+    def update(self) -> Steps[Update]:
+        return (
+            yield from self._run("Updating the model", "The model was not updated.", update_model)
+        )
 
     def load(self) -> Steps[str]:
         if not self._load.service_is_ready():
@@ -65,15 +51,27 @@ class Models:
         if not (answer.done() and answer.result().success):
             cause = answer.result().message if answer.done() else "It gave no answer."
             raise WiviError(f"The localizer did not load {self._folder}. {cause}")
-        return "The localizer uses it."
+        return f"The localizer has loaded {self._folder}."
+
+    def _run(
+        self, activity: str, failure: str, function: Callable[..., Result], *arguments: Any
+    ) -> Steps[Result]:
+        arguments = self._folder, self._settings, *arguments
+        with UpdateProcess(function, self._database, *arguments) as process:
+            while not process.done():
+                yield activity
+            try:
+                return process.result()
+            except WiviError as error:
+                raise WiviError(f"{failure} {error}") from error
 
     async def _on_rollback(self, _: Any, response: Trigger.Response) -> Trigger.Response:
         try:
-            roll_back(self._folder)
+            rollback = roll_back(self._folder)
         except (WiviError, OSError) as error:
             return Trigger.Response(success=False, message=str(error))
         loaded = LoadModel.Response(success=True, message=_NO_LOCALIZER)
         if self._load.service_is_ready():
             loaded = await self._load.call_async(self._request)
-        message = f"Restored the previous model. {loaded.message}"
+        message = f"{rollback.message} {loaded.message}"
         return Trigger.Response(success=loaded.success, message=message)

@@ -3,15 +3,26 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from wivi.errors import WiviError
 from wivi.methods import METHODS
 from wivi.recordings.map_file import read_map
 from wivi.survey.slam import SlamLimits
 from wivi.surveyor.health import StaleLimits
 from wivi.surveyor.mission import MissionSettings, Mode
-from wivi.surveyor.plan.settings import RANGES, PlanSettings
+from wivi.surveyor.plan.headings import MAX_HEADINGS
+from wivi.surveyor.plan.route import RANGES, PlanSettings
+from wivi.train.settings import TrainSettings
 from wivi_ros.parameters import parameter
 from wivi_ros.signals import SignalSettings
 
+START_MODES = {
+    "none": None,
+    "survey": Mode.MISSING,  # A service may start the node at every boot.
+    "refresh": Mode.REFRESH,
+    "passive": Mode.PASSIVE,
+    "update": Mode.UPDATE,
+}
+_OPTIONAL_SIGNALS = ("cameras", "wifi")
 _NAV2_ACTIONS = (
     "navigate_through_poses",
     "follow_waypoints",
@@ -24,55 +35,129 @@ _NAV2_ACTIONS = (
 
 @dataclass(frozen=True)
 class SurveyorSettings(SignalSettings):
-    database: str = parameter("", "The survey database. It is made if it is missing.")
-    model: str = parameter("", "The model folder to update after a route. Empty trains nothing.")
-    method: str = parameter(
-        "", "Empty keeps the model's, or picks by the signals.", choices=("", *METHODS)
+    database: str = parameter("", "Path of the survey database. It is created if it is missing.")
+    model: str = parameter(
+        "", "Model folder that is updated after a route. If it is empty, nothing is trained."
     )
-    train_threads: int = parameter(1, "The cores that an update may use.", 1, 256)
+    floor: str = parameter(
+        "",
+        "Name of the floor that the robot is on. Leave it empty in a building with one floor.",
+        live=True,
+    )
+    method: str = parameter(
+        "",
+        "Method to train. If it is empty, the model keeps its method, or the signals decide.",
+        choices=("", *METHODS),
+    )
+    train_threads: int = parameter(1, "Number of threads that an update may use.", 1, 256)
+    weights: str = parameter(
+        "",
+        "Folder with the image network's model.safetensors. If it is empty, the file is "
+        "downloaded once.",
+    )
     start: str = parameter(
         "none",
-        "A goal that the node gives itself as it starts. With survey or refresh, the robot moves.",
-        choices=("none", *(mode.name.lower() for mode in Mode)),
+        "Goal to run when the node starts. survey drives to the stops that have no sample yet, "
+        "and refresh to the stale areas.",
+        choices=tuple(START_MODES),
     )
     refresh_every_h: float = parameter(
-        0.0, "Drive to the stale areas this often, unasked. 0 is never.", 0, 100_000
+        0.0, "Hours between automatic drives to the stale areas. 0 turns them off.", 0, 100_000
     )
 
-    spacing_m: float = parameter(PlanSettings.spacing_m, "Between stops.", *RANGES["spacing_m"])
-    radius_m: float = parameter(PlanSettings.radius_m, "The robot's.", *RANGES["radius_m"])
-    keep_out: str = parameter("", "A Nav2 map file whose occupied cells get no stops.")
-    speed_m_s: float = parameter(
-        PlanSettings.speed_m_s, "Only for the estimate of the time.", *RANGES["speed_m_s"]
+    spacing_m: float = parameter(
+        PlanSettings.spacing_m, "Distance between stops, in metres.", *RANGES["spacing_m"]
     )
-    dwell_s: float = parameter(PlanSettings.dwell_s, "The wait at a stop.", *RANGES["dwell_s"])
+    radius_m: float = parameter(
+        PlanSettings.radius_m,
+        "Radius of the robot, in metres. Stops keep this far from obstacles.",
+        *RANGES["radius_m"],
+    )
+    keep_out: str = parameter("", "Nav2 map file whose occupied cells get no stops.")
+    speed_m_s: float = parameter(
+        PlanSettings.speed_m_s,
+        "Mean speed of the robot, in m/s. It is used only to estimate the remaining time.",
+        *RANGES["speed_m_s"],
+    )
+    dwell_s: float = parameter(
+        PlanSettings.dwell_s,
+        "Seconds that the robot stands still before each sample at a stop.",
+        *RANGES["dwell_s"],
+    )
     headings: int = parameter(
-        MissionSettings.headings, "Directions to face at each stop: 4 suits one camera.", 1, 12
+        MissionSettings.headings,
+        "Number of directions to face at each stop. 0 chooses them from the cameras' fields of "
+        "view.",
+        0,
+        MAX_HEADINGS,
     )
     step_m: float = parameter(
-        MissionSettings.step_m, "Between samples on the way; a refresh halves it.", 0.05, 100
+        MissionSettings.step_m,
+        "Distance between samples while driving, in metres. A refresh uses half of it.",
+        0.05,
+        100,
     )
     patience_s: float = parameter(
-        MissionSettings.patience_s, "The longest wait for Nav2, SLAM or a signal.", 1, 86_400
+        MissionSettings.patience_s,
+        "Longest wait for Nav2, SLAM or a signal, in seconds.",
+        1,
+        86_400,
+    )
+    optional_signals: tuple[str, ...] = parameter(
+        (), "Signals that the robot may drive off without: cameras, wifi or both."
     )
     other_actions: tuple[str, ...] = parameter(
         _NAV2_ACTIONS, "Actions besides navigate_to_pose whose goals the surveyor gives way to."
     )
 
-    slam_pose_topic: str = parameter("amcl_pose", "Gives SLAM's covariance; slam_toolbox has pose.")
-    max_slam_age_s: float = parameter(SlamLimits.age_s, "An older SLAM pose is stale.", 0.1, 5)
-    max_slam_sigma_m: float = parameter(SlamLimits.sigma_m, "More is too uncertain.", 0.01, 100)
+    slam_pose_topic: str = parameter(
+        "amcl_pose",
+        "Topic with the SLAM pose and its covariance. For slam_toolbox, set it to pose.",
+    )
+    max_slam_age_s: float = parameter(
+        SlamLimits.age_s,
+        "Age of the SLAM pose, in seconds, above which no sample is taken.",
+        0.1,
+        5,
+    )
+    max_slam_sigma_m: float = parameter(
+        SlamLimits.sigma_m,
+        "Standard deviation of the SLAM position, in metres, above which no sample is taken.",
+        0.01,
+        100,
+    )
     max_slam_jump_m: float = parameter(
-        SlamLimits.jump_m, "A longer correction is a jump.", 0.01, 10
+        SlamLimits.jump_m,
+        "Correction of the SLAM pose, in metres, above which sampling pauses for 3 s.",
+        0.01,
+        10,
     )
 
     stale_lost_share: float = parameter(
-        StaleLimits.lost_share, "An area with more fixes lost is stale.", 0, 1
+        StaleLimits.lost_share, "Share of lost fixes above which an area is stale.", 0, 1
     )
     stale_error_m: float = parameter(
-        StaleLimits.error_m, "So is one whose error is over this, and thrice the usual.", 0, 100
+        StaleLimits.error_m,
+        "Median error, in metres, above which an area is stale. It must also be three times the "
+        "floor's.",
+        0,
+        100,
     )
-    stale_age_days: float = parameter(StaleLimits.age_days, "So is one with older data.", 0, 1e5)
+    stale_age_days: float = parameter(
+        StaleLimits.age_days,
+        "Age of an area's newest sample, in days, above which the area is stale.",
+        0,
+        1e5,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if unknown := sorted(set(self.optional_signals) - set(_OPTIONAL_SIGNALS)):
+            raise WiviError(f"optional_signals may hold cameras and wifi, but not '{unknown[0]}'.")
+
+    def training(self) -> TrainSettings:
+        weights = Path(self.weights).expanduser().absolute() if self.weights else None
+        return TrainSettings(self.method or None, threads=self.train_threads, weights=weights)
 
     def mission(self) -> MissionSettings:
         plan = PlanSettings(self.spacing_m, self.radius_m, self.speed_m_s, self.dwell_s)

@@ -6,6 +6,7 @@ from wivi_localization.msg import Status
 
 from benchmarks.kills import kill_surveyor, kill_training
 from wivi.model.manifest import Manifest
+from wivi.survey.database import SurveyDatabase
 from wivi_ros.dds import LATCHED
 
 
@@ -18,8 +19,8 @@ def test_a_map_leads_to_a_localizer_whose_model_is_swapped_and_rolled_back_live(
     site.start_surveyor(model=model)
     ros.wait_for(lambda: statuses, "the localizer")
 
-    def survey():
-        status, result = site.ask().end()
+    def ask(mode):
+        status, result = site.ask(mode).end()
         assert status == GoalStatus.STATUS_SUCCEEDED, result.message
         return result.model_updated
 
@@ -29,11 +30,12 @@ def test_a_map_leads_to_a_localizer_whose_model_is_swapped_and_rolled_back_live(
         ros.wait_for(lambda: statuses[-1].last_fix.number > fixes, "a fix")
         return statuses[-1].model_id
 
-    assert survey()
+    assert ask("SURVEY")
     first_id, first, serving = next_model(""), Manifest.read(model), len(statuses)
-    ros.set("sim_robot", moved_access_point=0)
-    # In so small a room, three noisy scans decide, and now and then they favour the old model.
-    assert any(survey() for _ in range(10))
+    # The gate has its own tests. A model without one sample is surely no worse than this one.
+    with SurveyDatabase.open(site.path) as database:
+        database.prune(database.labels()[:1])
+    assert ask("UPDATE")
     second_id = next_model(first_id)
     assert ros.call(Trigger, "wivi/rollback_model").success
     assert (next_model(second_id), Manifest.read(model)) == (first_id, first)

@@ -39,3 +39,13 @@ def test_an_absurd_number_is_named(plan, option):
 
 def test_a_start_must_be_two_numbers(plan):
     assert "two numbers" in plan("--start", "1;2").output
+
+
+@pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
+def test_a_picture_replaces_only_an_earlier_picture_of_a_route(plan, tmp_path, suffix):
+    path = tmp_path / f"route.{suffix}"
+    assert plan(f"--picture={path}").exit_code == plan(f"--picture={path}").exit_code == 0
+    path.write_bytes(b"the map's own image")
+    for name in (path, path.with_suffix("")):
+        assert isinstance(plan(f"--picture={name}").exception, WiviError)
+    assert path.read_bytes() == b"the map's own image"

@@ -11,9 +11,16 @@ from wivi.evaluate.plots import draw_occupancy
 from wivi.surveyor.plan.route import Route
 from wivi.surveyor.plan.space import FreeSpace
 
+_MARK = "Drawn by wivi plan"
+"""In the picture's metadata. No file without it is overwritten."""
+
 
 def save_picture(space: FreeSpace, route: Route, title: str, path: Path) -> None:
     """The stops, coloured by their order, and the way between them. Keep-out areas are walls."""
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise WiviError(f"The name of the picture {path} must end in .png, .svg or .pdf.")
+    if path.exists() and _MARK.encode() not in path.read_bytes():
+        raise WiviError(f"{path} exists and is not a picture of a route. Choose another name.")
     width_m, height_m = np.ptp(space.xy, axis=0) + 1
     figure = Figure((11, np.clip(10 * height_m / width_m, 4, 14)), dpi=130, layout="constrained")
     axes = figure.subplots()
@@ -29,7 +36,4 @@ def save_picture(space: FreeSpace, route: Route, title: str, path: Path) -> None
     axes.legend(loc="upper right")
     axes.set_title(title)
     figure.colorbar(stops, label="Stop", shrink=0.5)
-    try:
-        figure.savefig(path)
-    except ValueError as error:
-        raise WiviError(f"Cannot write the picture {path}: {error}.") from error
+    figure.savefig(path, metadata={"Title": _MARK})

@@ -6,13 +6,40 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wivi.errors import WiviError
+from wivi.surveyor.plan.headings import MAX_HEADINGS
 from wivi.surveyor.plan.order import drive_distances, driving_order
-from wivi.surveyor.plan.settings import PlanSettings
-from wivi.surveyor.plan.space import FreeSpace
+from wivi.surveyor.plan.space import RADIUS_M, FreeSpace
 from wivi.surveyor.plan.stops import lane_axes, place_stops
 
 ARRIVAL_S = 3.0
-"""What planning, braking and turning add to each stop."""
+"""What planning, braking and turning add to each heading at a stop."""
+RANGES = {
+    "spacing_m": (0.1, 100.0),
+    "radius_m": (0.0, 5.0),
+    "speed_m_s": (0.01, 10.0),
+    "dwell_s": (0.0, 600.0),
+    "headings": (1, MAX_HEADINGS),
+}
+
+
+@dataclass(frozen=True)
+class PlanSettings:
+    spacing_m: float = 1.5
+    """The distance between stops. The default is JVWL's best grid."""
+    radius_m: float = RADIUS_M
+    """The radius of a circle around the robot."""
+    speed_m_s: float = 0.3
+    """The robot's mean speed, which only the estimate of the time uses."""
+    dwell_s: float = 2.0
+    """How long the robot stands still for a sample."""
+    headings: int = 1
+    """How many directions the robot faces at each stop."""
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in RANGES.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                raise WiviError(f"{name} must be from {low:g} to {high:g}, not {value:g}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +55,14 @@ class Route:
 
     def duration_s(self, settings: PlanSettings) -> float:
         """An estimate."""
-        return self.length_m / settings.speed_m_s + len(self.stops) * (ARRIVAL_S + settings.dwell_s)
+        stop_s = settings.headings * (ARRIVAL_S + settings.dwell_s)
+        return self.length_m / settings.speed_m_s + len(self.stops) * stop_s
 
     def summary(self, settings: PlanSettings) -> str:
         minutes = math.ceil(self.duration_s(settings) / 60)
+        headings = f" with {settings.headings} headings each," if settings.headings > 1 else ""
         return (
-            f"{len(self.stops)} stops and {self.length_m:.0f} m of driving: "
+            f"{len(self.stops)} stops{headings} and {self.length_m:.0f} m of driving: "
             f"about {minutes} min at {settings.speed_m_s:g} m/s."
         )
 

@@ -1,4 +1,4 @@
-"""The part of a floor that a round robot can reach, and paths across it."""
+"""The part of a map that a round robot can reach, and paths across it."""
 
 import math
 from functools import cached_property
@@ -9,10 +9,11 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
 from wivi.errors import WiviError
-from wivi.geometry.occupancy import FREE, OccupancyMap
-from wivi.surveyor.plan.obstacles import planning_grid
-from wivi.surveyor.plan.settings import PlanSettings
+from wivi.geometry.occupancy import FREE, OCCUPIED, OccupancyMap
 
+RADIUS_M = 0.25
+MAX_FREE_CELLS, MAX_CELLS = 1_500_000, 16_000_000
+"""A larger map is planned on a coarser grid."""
 START_TOLERANCE_M = 0.5
 """A robot may stand closer to a wall than it would plan to go, at its dock for instance."""
 
@@ -26,17 +27,17 @@ class FreeSpace:
     def __init__(
         self,
         occupancy: OccupancyMap,
-        radius_m: float = PlanSettings.radius_m,
+        radius_m: float = RADIUS_M,
         start_xy: np.ndarray | None = None,
         keep_out: OccupancyMap | None = None,
     ) -> None:
-        self.occupancy = planning_grid(occupancy, keep_out)
+        self.occupancy = _planning_grid(occupancy, keep_out)
         self.radius_m = radius_m
         self.start_xy = start_xy
         free = np.pad(self.occupancy.cells == FREE, 1)
         clearance_m = ndimage.distance_transform_edt(free)[1:-1, 1:-1] * self.occupancy.resolution_m
         self.reachable = self._region(clearance_m > radius_m + 1e-9)
-        """(rows, columns) mask over `floor`."""
+        """(rows, columns) mask over `occupancy`."""
         self.xy = self.occupancy.to_map(np.argwhere(self.reachable))
         """(cells, 2) centres of the reachable cells."""
         self.clearance_m = clearance_m[self.reachable]
@@ -112,7 +113,7 @@ class FreeSpace:
         if not (is_free and distances_m.min() <= self.radius_m + START_TOLERANCE_M):
             x, y = self.start_xy
             raise WiviError(
-                f"The start ({x:.2f}, {y:.2f}) is not on free floor: the nearest place for a robot "
+                f"The start ({x:.2f}, {y:.2f}) is not in free space: the nearest place for a robot "
                 f"of radius {self.radius_m:g} m is {distances_m.min():.2f} m from it."
             )
         return regions == regions[fits][distances_m.argmin()]
@@ -121,3 +122,33 @@ class FreeSpace:
 def points_along(from_xy: np.ndarray, to_xy: np.ndarray, cell_m: float) -> np.ndarray:
     """(N, 2) points on a line, several in each cell that it crosses."""
     return np.linspace(from_xy, to_xy, 2 + int(4 * math.dist(from_xy, to_xy) / cell_m))
+
+
+def _planning_grid(occupancy: OccupancyMap, keep_out: OccupancyMap | None = None) -> OccupancyMap:
+    """The map with the mask's occupied cells as walls; coarser, if it is very large.
+
+    The mask may have a resolution and an origin of its own, as in Nav2's keep-out filter.
+    """
+    excess = max(
+        (occupancy.cells == FREE).sum() / MAX_FREE_CELLS, occupancy.cells.size / MAX_CELLS, 1
+    )
+    grid = _coarsened(occupancy, math.ceil(math.sqrt(excess)))
+    if keep_out is not None:
+        free = np.argwhere(grid.cells == FREE)
+        covered = free[keep_out.at(grid.to_map(free)) == OCCUPIED]
+        # A line in a finer mask can pass between the centres of the map's cells.
+        touched = grid.to_cells(keep_out.to_map(np.argwhere(keep_out.cells == OCCUPIED)))
+        touched = touched[((touched >= 0) & (touched < grid.cells.shape)).all(axis=1)]
+        grid.cells[tuple(np.vstack([covered, touched]).T)] = OCCUPIED
+    return grid
+
+
+def _coarsened(occupancy: OccupancyMap, factor: int) -> OccupancyMap:
+    """A copy, in which a cell is free only if all that it covers is."""
+    rows, columns = np.array(occupancy.cells.shape) // factor
+    blocks = occupancy.cells[: rows * factor, : columns * factor].reshape(
+        rows, factor, columns, factor
+    )
+    highest, lowest = blocks.max(axis=(1, 3)), blocks.min(axis=(1, 3))
+    cells = np.where(highest == OCCUPIED, highest, lowest)
+    return OccupancyMap(cells, occupancy.resolution_m * factor, occupancy.origin)

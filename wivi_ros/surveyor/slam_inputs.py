@@ -2,9 +2,11 @@
 
 import logging
 import math
+from dataclasses import replace
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid
+from std_msgs.msg import String
 from wivi_localization.msg import Status
 
 from wivi.errors import WiviError
@@ -25,13 +27,14 @@ except ImportError:  # Humble has it under this name only.
 log = logging.getLogger(__name__)
 
 
-class Inputs:
+class SlamInputs:
     def __init__(self, node: WiviNode, inputs: SensorInputs, validator: LabelValidator) -> None:
         self._node, self._inputs, self._validator = node, inputs, validator
         self._status: Status | None = None
         self._now_s = -math.inf
         node.create_subscription(OccupancyGrid, "map", self._on_map, LATCHED)
         self._statuses = node.create_subscription(Status, "wivi/status", self._on_status, LATCHED)
+        node.create_subscription(String, "wivi/floor", self._on_floor, LATCHED)
         # AMCL latches its pose and is silent at rest; slam_toolbox does not latch.
         for qos in (LATCHED, 1):
             node.create_subscription(
@@ -51,8 +54,8 @@ class Inputs:
         """Until its status comes, map→odom might be its own."""
         return self._status is None and self.has_localizer
 
-    def look(self) -> None:
-        """Shows the validator the newest transforms."""
+    def update(self) -> None:
+        """Passes the newest transforms to the validator."""
         before_s, self._now_s = self._now_s, self._node.now_s()
         if has_jumped_back(before_s, self._now_s):
             self._inputs.transforms.clear()
@@ -71,6 +74,9 @@ class Inputs:
         except WiviError as error:
             log.error("%s", error)
 
+    def _on_floor(self, message: String) -> None:
+        self._validator.localizer_floor = message.data
+
     def _on_slam_pose(self, message: PoseWithCovarianceStamped) -> None:
         self._validator.trust.update_covariance(hypothesis_from_message(message.pose).covariance)
 
@@ -80,10 +86,13 @@ class Inputs:
             self._validator.health.follow_model(status.model_id)
         if not fix.signals or (last and last.last_fix.number == fix.number):
             return
-        self.look()
+        self.update()
         stamp_s = seconds_of(fix.stamp)
         if slam := self._inputs.slam_at(stamp_s):
             guess = hypothesis_from_message(fix.pose) if fix.hypotheses else None
+            if guess:
+                floor = self._validator.localizer_floor
+                guess = replace(guess, pose=replace(guess.pose, floor=floor))
             self._validator.see_answer(
                 STATUS_OF_CODE[fix.status], guess, slam, stamp_s, self._now_s
             )
