@@ -9,14 +9,16 @@ import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks.load import measure_node, simulated_video
 from wivi.benchmark.accuracy import accuracy_row, located
 from wivi.benchmark.bench import Bench
 from wivi.benchmark.rows import FigureRow, Row, SpeedRow
 from wivi.errors import WiviError
-from wivi.geometry.pose import Pose
 from wivi.methods import load_model
 from wivi.progress import progress
 from wivi.sim import drives
@@ -104,14 +106,14 @@ class LargeBuilding:
     def _record(
         self, database: SurveyDatabase, name: str, site: Site, floor: str, share: float
     ) -> None:
-        """Surveys this share of a floor's length, from its west end."""
+        """Surveys this share of a floor, from its west end."""
         simulator = Simulator(site, with_csi=False)
-        occupancy, length_m = simulator.building.maps[floor], simulator.building.size_m[0]
+        occupancy = simulator.building.maps[floor]
         route = drives.survey_drive(occupancy, _SPACING_M, floor)
         period_s = route.duration_s / (self.samples / site.floors - 0.5)
-        poses: list[Pose] = [
-            p for p in route.every(period_s) if site.to_plan(p).x < share * length_m
-        ]
+        poses = route.every(period_s)
+        east_m = np.array([site.to_plan(pose).x for pose in poses])
+        poses = list(compress(poses, east_m <= np.quantile(east_m, share)))
         samples = with_label_noise(simulator.samples(progress(poses, name), period_s), 0.02, 0.2)
         database.add_visit(name, samples, {floor: occupancy})
 
