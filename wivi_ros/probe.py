@@ -19,7 +19,7 @@ _LOOK_EVERY_S = 0.5
 
 def listen(seconds: float) -> Traffic:
     """Every topic with a publisher is listed, and those of a type that matters are read."""
-    context, traffic = rclpy.Context(), Traffic()
+    context, traffic = rclpy.Context(), Traffic(keeps_images=True)
     rclpy.init(args=[], context=context)
     try:
         node = rclpy.create_node(

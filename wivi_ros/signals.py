@@ -9,6 +9,7 @@ from wivi_localization import msg
 
 from wivi.errors import WiviError
 from wivi.messages.geometry import stamp_of
+from wivi.messages.image import parse_camera_topics
 from wivi.messages.wifi import csi_from_message, scan_from_message
 from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
@@ -22,7 +23,6 @@ from wivi_ros.transforms import TransformListener
 
 CSI, SCAN = "wifi/csi", "wifi/scan"
 _WIFI_TOLERANCE_S = 1.0
-_TOPIC = r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*"
 
 
 @dataclass(frozen=True)
@@ -61,18 +61,7 @@ class SignalSettings(NodeSettings):
     @property
     def topics_by_camera(self) -> dict[str, str]:
         """`camera_topics`, from each name to its image topic."""
-        topics: dict[str, str] = {}
-        for pair in self.camera_topics:
-            name, _, topic = pair.partition(":=")
-            if not (name and re.fullmatch(_TOPIC, topic, re.ASCII)):
-                raise WiviError(
-                    f"'{pair}' in camera_topics is not a camera's name and its image topic. "
-                    "Write each pair without spaces, as in front:=/camera/color/image_raw."
-                )
-            if name in topics or topic in topics.values():
-                raise WiviError(f"camera_topics names {name if name in topics else topic} twice.")
-            topics[name] = topic
-        return topics
+        return parse_camera_topics(self.camera_topics)
 
 
 def _check_camera_name(name: str) -> None:

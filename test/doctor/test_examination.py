@@ -1,18 +1,22 @@
+import re
 import sys
 
+import numpy as np
 import pytest
-from bag_builder import START_S, Drive, write_mcap
+from bag_builder import START_S, Drive, in_order, second_publisher, write_mcap
 
 from wivi.doctor.examination import examine
 from wivi.doctor.finding import Level
+from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
 
 
 @pytest.fixture
 def complaints(tmp_path):
-    def check(events, localizer=None, **options):
-        robot = open_recording(write_mcap(tmp_path / "run.mcap", events, **options)).robot
-        return "\n".join(str(f) for f in examine(robot, localizer) if f.level is not Level.OK)
+    def check(events, localizer=None, pairs=(), **options):
+        path = write_mcap(tmp_path / "run.mcap", events, **options)
+        findings = examine(open_recording(path, BagOptions(camera_topics=pairs)), localizer)
+        return "\n".join(str(one) for one in findings if one.level is not Level.OK)
 
     return check
 
@@ -60,12 +64,60 @@ def test_a_static_transform_that_is_not_latched_is_named(complaints, qos):
     assert "warn  /tf_static: volatile" in complaints(Drive().events(), qos=qos)
 
 
+def renamed(events, old, new):
+    return [(time_s, topic.replace(old, new), item) for time_s, topic, item in events]
+
+
+def test_a_drivers_own_topics_must_be_fixed_by_the_argument_that_is_printed(complaints):
+    events = renamed(Drive(compressed=True).events(), "/camera_front/", "/camera/camera/color/")
+    text = complaints(events)
+    (pairs,) = re.findall(r'^FAIL  cameras: .* camera_topics:="(.*?)"', text)
+    assert pairs == "camera_camera_color:=/camera/camera/color/image_raw"
+    assert complaints(events, pairs=pairs.split()) == ""
+
+
+def test_early_stamps_are_named_and_not_blamed_on_the_clocks(complaints):
+    text = complaints(Drive(early_s=(0.15, 0.9)).events())
+    assert "warn  /camera_front/image_raw: its images are stamped 0.25 s before" in text
+    assert "left/image_raw: its images are stamped 1.00 s before" in text and "chrony" not in text
+
+
+def test_a_slow_but_steady_camera_draws_no_complaint(complaints):
+    def is_kept(time_s, topic, _):
+        return "image_raw" not in topic or round((time_s - START_S) / 0.2 - 0.1) % 4 == 1
+
+    assert complaints([event for event in Drive(seconds=8).events() if is_kept(*event)]) == ""
+
+
+def test_a_jump_of_slam_is_named(complaints):
+    text = complaints(Drive(seconds=12, slam_jump_s=(4, 8)).events())
+    assert re.fullmatch(r"warn  survey: Import will set aside \d samples.*SLAM jumped.*", text)
+
+
+def test_two_publishers_of_the_pose_are_named(complaints):
+    events = in_order(Drive(seconds=8).events() + second_publisher(0, 8))
+    assert complaints(events).startswith("FAIL  poses: two programs publish map→odom")
+
+
+def test_a_frozen_camera_is_named(complaints):
+    events, picture = Drive().events(), np.random.default_rng(0).integers(0, 255, 2304, np.uint8)
+    for _, topic, item in events:
+        if topic == "/camera_left/image_raw":
+            item.data = picture
+    assert complaints(events).startswith("FAIL  survey: Camera left froze")
+
+
+def test_other_calibrated_cameras_may_use_a_model(complaints, sim_localizer):
+    events = renamed(Drive(seconds=1).events(), "camera_front", "camera_nose")
+    assert "camera" not in re.sub(r".*trial fix.*", "", complaints(events, sim_localizer))
+
+
 def test_a_model_of_another_robot_and_site_does_not_fit(complaints, sim_localizer):
     text = complaints(Drive().events(), sim_localizer)
     assert "it knows the cameras back, right, which are not here" in text
     assert "FAIL  model: it knows 0 of the 1 access points" in text
     assert "here is: 2 antennas x 1 streams x 3 subcarriers" in text
-    assert "from the survey's" in text and "trial fix" in text
+    assert "FAIL  map: The map is not the one that was surveyed" in text and "trial fix" in text
 
 
 def test_a_live_robot_gets_the_same_checks(ros):

@@ -4,17 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 
 from wivi.doctor.finding import Finding, Level
-from wivi.doctor.fit import check_fit
 from wivi.doctor.frames import check_calibrations, check_transforms
+from wivi.doctor.model_fit import check_fit
 from wivi.doctor.topics import check_qos, check_signals
+from wivi.doctor.trial import try_model, try_survey
 from wivi.locate.localizer import Localizer
+from wivi.recordings.bags.bag import TrafficRecording
 from wivi.recordings.bags.robot import Robot
 
 
-def examine(robot: Robot, localizer: Localizer | None = None) -> list[Finding]:
+def examine(recording: TrafficRecording, localizer: Localizer | None = None) -> list[Finding]:
     """Whether the robot's traffic would serve for a survey or, given a model, for localizing."""
+    robot = recording.robot
     damage = [Finding(Level.WARN, "bag", f"{text}.") for text in robot.traffic.damage]
-    return [
+    findings = [
         *damage,
         *check_signals(robot),
         *check_qos(robot),
@@ -22,6 +25,13 @@ def examine(robot: Robot, localizer: Localizer | None = None) -> list[Finding]:
         *check_calibrations(robot, localizer.manifest.cameras if localizer else {}),
         *(check_fit(robot, localizer) if localizer else ()),
     ]
+    if localizer and robot.signals:
+        findings += try_model(recording, localizer)
+    elif not any(
+        one.level is Level.FAIL and one.subject in ("signals", "poses") for one in findings
+    ):
+        findings += try_survey(recording)
+    return findings
 
 
 def report(robot: Robot, findings: Sequence[Finding]) -> str:

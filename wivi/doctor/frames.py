@@ -7,8 +7,10 @@ import numpy as np
 from wivi.doctor.finding import Finding, Level
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
+from wivi.recordings.bags.doubts import SlamDoubts
 from wivi.recordings.bags.robot import MAX_DELAY_S, Robot
 from wivi.survey.records import CALENDAR_FROM_S
+from wivi.survey.slam import TWO_PUBLISHERS
 
 
 def check_transforms(robot: Robot, surveying: bool) -> Iterator[Finding]:
@@ -29,6 +31,13 @@ def check_transforms(robot: Robot, surveying: bool) -> Iterator[Finding]:
             if simulated
             else f"the robot's is {ahead_s:+.0f} s from the listener's. Synchronise with chrony.",
         )
+    if conflict_s := SlamDoubts(motion).conflict_s:
+        yield Finding(
+            Level.FAIL,
+            "poses",
+            f"{TWO_PUBLISHERS}: the pose flips between two values for {conflict_s:.0f} s. Keep "
+            "only one of AMCL, SLAM, a static transform and WiVi's publish_tf.",
+        )
     if surveying:
         yield _labels(robot)
         yield _map(robot)
@@ -39,8 +48,12 @@ def check_calibrations(robot: Robot, surveyed: Mapping[str, Camera | None]) -> I
     for name, reason in robot.uncalibrated.items():
         if surveyed.get(name):
             yield Finding(Level.OK, f"camera {name}", "the model's calibration will be used.")
-        else:
-            yield Finding(Level.WARN, f"camera {name}", f"no geometry, so no centimetres. {reason}")
+        elif not surveyed or name in surveyed:
+            yield Finding(
+                Level.WARN,
+                f"camera {name}",
+                f"not calibrated, so training must estimate the calibration. {reason}",
+            )
     for name, camera in robot.calibrations.items():
         try:
             height, width = robot.frame(robot.cameras[name].last[-1], 0.0).grey().shape

@@ -7,17 +7,20 @@ import numpy as np
 
 from wivi.doctor.finding import Finding, Level
 from wivi.errors import WiviError
+from wivi.recordings.bags.cameras import is_standard, raw_topic
 from wivi.recordings.bags.robot import MAX_DELAY_S, Robot
 from wivi.recordings.bags.traffic import CSI, IMAGES, MAPS, SCANS, SIGNALS, TF, Stream
 from wivi.signals.csi import Csi
 from wivi.signals.frame import Frame
-from wivi.signals.recent import MaxAges
+from wivi.signals.recent import MAX_EARLY_S, MaxAges
 
 _MAX_AGES_S = (
     dict.fromkeys(IMAGES, MaxAges.frame_s)
     | dict.fromkeys(CSI, MaxAges.csi_s)
     | dict.fromkeys(SCANS, MaxAges.scan_s)
 )
+_SLOWEST_CAMERA_S = 1.5
+_NOTICED_EARLY_S = 0.02
 # Humble writes a policy as its number, and Jazzy as its name.
 _BEST_EFFORT = re.compile(r"reliability: (2|best_effort)\b")
 _VOLATILE = re.compile(r"durability: (2|volatile)\b")
@@ -44,10 +47,7 @@ def check_signals(robot: Robot) -> Iterator[Finding]:
             yield Finding(
                 Level.WARN if stream.topic.type in SCANS else Level.FAIL, stream.name, advice
             )
-    for camera, stream in robot.cameras.items():
-        if f"/camera_{camera}/image_raw" not in stream.name:
-            advice = f"the nodes look for camera_{camera}/image_raw. Remap the one to the other."
-            yield Finding(Level.WARN, stream.name, advice)
+    yield from _camera_topics(robot)
     for stream in robot.signals:
         yield _contents(robot, stream)
         yield from _gaps(robot, stream)
@@ -67,6 +67,18 @@ def check_qos(robot: Robot) -> Iterator[Finding]:
         if stream.name.endswith("/tf") and _BEST_EFFORT.search(stream.topic.qos):
             advice = "best effort, which TF listeners do not accept. Publish it as reliable."
             yield Finding(Level.WARN, stream.name, advice)
+
+
+def _camera_topics(robot: Robot) -> Iterator[Finding]:
+    topics = {n: raw_topic(s) for n, s in robot.cameras.items() if not is_standard(n, s)}
+    if topics and not robot.named_topics:
+        pairs = " ".join(f"{name}:={topic}" for name, topic in topics.items())
+        yield Finding(
+            Level.FAIL,
+            "cameras",
+            f"the nodes do not look for {', '.join(topics.values())}. Give every launch file "
+            f'camera_topics:="{pairs}", and give doctor --camera-topics "{pairs}".',
+        )
 
 
 def _times_s(robot: Robot, stream: Stream) -> np.ndarray:
@@ -98,12 +110,14 @@ def _gaps(robot: Robot, stream: Stream) -> Iterator[Finding]:
     limit_s = _MAX_AGES_S[stream.topic.type]
     end_s = robot.motion.clock.now_s(max(one.arrivals.received_s[-1] for one in robot.signals))
     gaps_s = np.diff(_times_s(robot, stream), append=end_s).clip(0)
+    if stream.topic.type in IMAGES:  # A slow but steady camera gives a fix with each image.
+        limit_s = float(np.clip(2 * np.median(gaps_s), limit_s, _SLOWEST_CAMERA_S))
     if (share := (gaps_s - limit_s).clip(0).sum() / max(gaps_s.sum(), 1e-9)) > 0.05:
         yield Finding(
             Level.WARN,
             stream.name,
-            f"too old to use {share:.0%} of the time: silent for up to {gaps_s.max():.1f} s, "
-            f"it counts for {limit_s:g} s. Raise its rate, or find what drops its messages"
+            f"too old to use {share:.0%} of the time, and silent for up to {gaps_s.max():.1f} s. "
+            "Raise its rate, or find what drops its messages"
             + (": raw images are best sent compressed." if stream.topic.kind == "Image" else "."),
         )
 
@@ -113,6 +127,15 @@ def _clock(robot: Robot, stream: Stream) -> Iterator[Finding]:
     if skew_s is None:
         advice = "its stamps are zero. Have the driver stamp each message at capture."
         yield Finding(Level.WARN, stream.name, advice)
+    elif stream.topic.type in IMAGES and 0 < robot.early_s(stream.name) <= MAX_EARLY_S:
+        if robot.early_s(stream.name) > _NOTICED_EARLY_S:
+            yield Finding(
+                Level.WARN,
+                stream.name,
+                f"its images are stamped {-skew_s:.2f} s before they arrive. usb_cam 0.8 stamps "
+                "them early. WiVi estimates the offset while the robot moves, and is less exact "
+                "until then. A driver that stamps at capture is better.",
+            )
     elif not -min(_MAX_AGES_S[stream.topic.type], MAX_DELAY_S) < skew_s < 0.2:
         yield Finding(
             Level.FAIL if abs(skew_s) > MAX_DELAY_S else Level.WARN,

@@ -4,6 +4,7 @@ cv_bridge would need a ROS install and NumPy 1, and the converters on PyPI misre
 """
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import cv2
@@ -42,6 +43,23 @@ _ENCODINGS = {
 _PASSTHROUGH = re.compile(r"(8u|8s|16u|16s|32s|32f|64f)c([134]?)")
 _BY_CHANNELS = {"": "mono", "1": "mono", "3": "bgr", "4": "bgra"}
 _KINDS = {"u": "u", "s": "i", "f": "f"}
+_TOPIC = r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*"
+
+
+def parse_camera_topics(pairs: Iterable[str]) -> dict[str, str]:
+    """The NAME:=TOPIC pairs of `camera_topics`, from each camera's name to its image topic."""
+    topics: dict[str, str] = {}
+    for pair in pairs:
+        name, _, topic = pair.partition(":=")
+        if not (name and re.fullmatch(_TOPIC, topic, re.ASCII)):
+            raise WiviError(
+                f"'{pair}' in camera_topics is not a camera's name and its image topic. "
+                "Write each pair without spaces, as in front:=/camera/color/image_raw."
+            )
+        if name in topics or topic in topics.values():
+            raise WiviError(f"camera_topics names {name if name in topics else topic} twice.")
+        topics[name] = topic
+    return topics
 
 
 def frame_from_message(camera: str, message: Any, calibration: Camera | None = None) -> Frame:

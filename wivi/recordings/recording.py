@@ -21,6 +21,12 @@ log = logging.getLogger(__name__)
 BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 
 
+def beside(path: Path, stem: str) -> Path | None:
+    """A file such as rig.yaml or map.yaml, in the folder that holds a recording's files."""
+    paths = sorted((path if path.is_dir() else path.parent).glob("*.[yY]*"))
+    return next((p for p in paths if p.name.lower() in (f"{stem}.yaml", f"{stem}.yml")), None)
+
+
 class Recording(ABC):
     """Signals on disk. They are read as they are asked for, and may be read more than once."""
 
@@ -43,8 +49,8 @@ class Recording(ABC):
     @cached_property
     def maps(self) -> dict[str, OccupancyMap]:
         """The maps that the poses are in, by floor."""
-        paths = {floor: self._beside(f"map_{floor.lower()}") for floor in self.floors}
-        if plain := self._beside("map"):
+        paths = {floor: beside(self.path, f"map_{floor.lower()}") for floor in self.floors}
+        if plain := beside(self.path, "map"):
             if len(paths) == 1:
                 paths = {floor: path or plain for floor, path in paths.items()}
             elif missing := [floor for floor, path in paths.items() if not path]:
@@ -63,11 +69,6 @@ class Recording(ABC):
     @abstractmethod
     def samples(self) -> Iterator[Sample]:
         """The labelled observations that are worth keeping, in order of capture."""
-
-    def _beside(self, stem: str) -> Path | None:
-        """rig.yaml or map.yaml, in the folder that holds the recording's files."""
-        paths = sorted((self.path if self.path.is_dir() else self.path.parent).glob("*.[yY]*"))
-        return next((p for p in paths if p.name.lower() in (f"{stem}.yaml", f"{stem}.yml")), None)
 
     def _reasons(self) -> str:
         return ", ".join(f"{count} {what}" for what, count in self.dropped.items())

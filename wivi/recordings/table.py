@@ -8,7 +8,7 @@ from wivi.errors import WiviError
 from wivi.geometry.pose import Pose
 from wivi.progress import progress
 from wivi.radio.capture import read_capture
-from wivi.recordings.recording import Recording, log
+from wivi.recordings.recording import Recording, beside, log
 from wivi.recordings.rig import read_rig
 from wivi.recordings.table_rows import Row, read_rows
 from wivi.recordings.typed import find_file
@@ -31,7 +31,7 @@ class Table(Recording):
         self._rows = read_rows(path, self.floor)
         self.timed = any(row.time_s is not None for row in self._rows)
         cameras = {name for row in self._rows for name in row.images}
-        rig = self._beside("rig") if cameras else None
+        rig = beside(path, "rig") if cameras else None
         self._rig = read_rig(rig) if rig else {}
         if rig and (missing := cameras - self._rig.keys()):
             log.warning("%s has no calibration for %s.", rig, ", ".join(sorted(missing)))

@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from wivi_cli.bag_options import BaseFrame, MapFrame, Namespace, PoseTopic
+from wivi_cli.bag_options import (
+    BaseFrame,
+    CameraTopics,
+    MapFrame,
+    Namespace,
+    PoseTopic,
+    camera_pairs,
+)
 from wivi_cli.commands.locate import ModelFolder, Queries, Threads, Track
 
 
@@ -27,6 +34,7 @@ def command(
     pose_topic: PoseTopic = None,
     map_frame: MapFrame = None,
     base_frame: BaseFrame = None,
+    camera_topics: CameraTopics = "",
 ) -> None:
     """Score a model on queries whose true poses are known."""
     import json
@@ -39,7 +47,9 @@ def command(
     from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.inputs import open_recording
 
-    options = BagOptions(namespace, pose_topic, map_frame, base_frame)
+    options = BagOptions(
+        namespace, pose_topic, map_frame, base_frame, camera_topics=camera_pairs(camera_topics)
+    )
     localizer, recording = load_model(model, threads), open_recording(queries, options)
     if report:  # A folder that cannot be made should fail before the long part.
         report.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from wivi_cli.bag_options import BaseFrame, MapFrame, Namespace, PoseTopic
+from wivi_cli.bag_options import (
+    BaseFrame,
+    CameraTopics,
+    MapFrame,
+    Namespace,
+    PoseTopic,
+    camera_pairs,
+)
 
 
 def command(
@@ -32,6 +39,7 @@ def command(
     pose_topic: PoseTopic = None,
     map_frame: MapFrame = None,
     base_frame: BaseFrame = None,
+    camera_topics: CameraTopics = "",
 ) -> None:
     """Add recordings or other databases to a survey database: all of them, or none."""
     from wivi.recordings.bags.options import BagOptions
@@ -42,6 +50,8 @@ def command(
         Thinning.distance_m if distance is None else distance,
         Thinning.turn_rad if turn is None else turn,
     )
-    options = BagOptions(namespace, pose_topic, map_frame, base_frame, thinning)
+    options = BagOptions(
+        namespace, pose_topic, map_frame, base_frame, thinning, camera_pairs(camera_topics)
+    )
     for result in import_recordings(database, inputs, options, floor):
         print(result)

@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from wivi_cli.bag_options import BaseFrame, MapFrame, Namespace, PoseTopic
+from wivi_cli.bag_options import (
+    BaseFrame,
+    CameraTopics,
+    MapFrame,
+    Namespace,
+    PoseTopic,
+    camera_pairs,
+)
 
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that `wivi train` wrote.")]
 Queries = Annotated[Path, Argument(metavar="INPUT", help="A rosbag2 or a survey table.")]
@@ -27,6 +34,7 @@ def command(
     pose_topic: PoseTopic = None,
     map_frame: MapFrame = None,
     base_frame: BaseFrame = None,
+    camera_topics: CameraTopics = "",
 ) -> None:
     """Print a pose for each query, as CSV."""
     from wivi.evaluate.formats import csv_header, csv_row, tum_trajectory
@@ -35,7 +43,9 @@ def command(
     from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.inputs import open_recording
 
-    options = BagOptions(namespace, pose_topic, map_frame, base_frame)
+    options = BagOptions(
+        namespace, pose_topic, map_frame, base_frame, camera_topics=camera_pairs(camera_topics)
+    )
     localizer = load_model(model, threads)
     outcomes = replay(localizer, open_recording(queries, options), track)
     estimates = (outcome.estimate for outcome in outcomes)

@@ -1,11 +1,12 @@
-"""A bag as a recording.
+"""A bag, or a few seconds of a live robot, as a recording.
 
-It is read twice. The first pass gathers the transforms, calibrations and stamps. The second streams
-the signals, and decodes only those that are kept.
+A bag is read twice. The first pass gathers the transforms, calibrations and stamps. The second
+streams the signals, and decodes only those that are kept.
 """
 
 import heapq
-from collections.abc import Callable, Iterator
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from wivi.errors import WiviError
+from wivi.geometry.camera import Camera
 from wivi.geometry.history import MIXED_STAMPS_S, has_jumped_back
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
@@ -24,7 +26,7 @@ from wivi.recordings.bags.records import Record
 from wivi.recordings.bags.robot import MAX_DELAY_S, Robot
 from wivi.recordings.bags.storage import bag_files, read_bag
 from wivi.recordings.bags.traffic import Traffic
-from wivi.recordings.recording import BAG_SUFFIXES, Recording, log
+from wivi.recordings.recording import BAG_SUFFIXES, Recording, beside, log
 from wivi.recordings.rig import read_rig
 from wivi.signals.csi import Csi
 from wivi.signals.frame import Frame
@@ -38,19 +40,21 @@ Value = TypeVar("Value")
 _QUICK_BYTES = 100 << 20
 
 
-class Bag(Recording):
-    def __init__(self, path: Path, options: BagOptions | None = None, floor: str = "") -> None:
+class TrafficRecording(Recording):
+    """What one robot published."""
+
+    def __init__(
+        self,
+        path: Path,
+        traffic: Traffic,
+        options: BagOptions | None,
+        floor: str = "",
+        rig: Mapping[str, Camera] | None = None,
+    ) -> None:
         super().__init__(path, floor)
-        self._options = options or BagOptions()
-        self._files = bag_files(path, BAG_SUFFIXES)
-        self.traffic = Traffic()
-        items = read_bag(self._files)
-        large = sum(file.stat().st_size for file in self._files) > _QUICK_BYTES
-        for item in progress(items, f"Scanning {path.name}") if large else items:
-            self.traffic.add(item)
-        rig = self._beside("rig")
+        self._options, self.traffic = options or BagOptions(), traffic
         try:
-            self.robot = Robot(self.traffic, self._options, read_rig(rig) if rig else None)
+            self.robot = Robot(traffic, self._options, rig)
         except WiviError as error:
             raise WiviError(f"{path}: {error}") from error
 
@@ -137,7 +141,7 @@ class Bag(Recording):
         )
         for camera, reason in robot.uncalibrated.items() if labels else ():
             log.warning(
-                "Camera '%s' will have no calibration, which costs accuracy. %s", camera, reason
+                "Camera '%s' has no calibration, so training must estimate it. %s", camera, reason
             )
         for stream in robot.signals:
             if any(
@@ -152,13 +156,9 @@ class Bag(Recording):
                 fault = "zero" if skew_s is None else f"{skew_s:+.1f} s off"
                 log.warning("The stamps on %s are %s; going by arrival.", stream.name, fault)
 
+    @abstractmethod
     def _records(self) -> Iterator[Record]:
-        names = [stream.name for stream in self.robot.signals]
-        passes = (
-            (item for item in read_bag(self._files, group) if isinstance(item, Record))
-            for group in ([set(names)] if self.traffic.in_order else [{name} for name in names])
-        )
-        return heapq.merge(*passes, key=lambda record: record.received_s)
+        """The messages of the robot's signals, in order of arrival."""
 
     def _moments(
         self, recent: RecentSignals, records: Iterator[Record]
@@ -204,3 +204,38 @@ class Bag(Recording):
     def _storable(self, observation: Observation) -> Iterator[Frame]:
         topics = self.robot.cameras
         return filter(None, (self._checked(f, topics[f.camera].name) for f in observation.frames))
+
+
+class Bag(TrafficRecording):
+    def __init__(self, path: Path, options: BagOptions | None = None, floor: str = "") -> None:
+        self._files, traffic = bag_files(path, BAG_SUFFIXES), Traffic()
+        items = read_bag(self._files)
+        large = sum(file.stat().st_size for file in self._files) > _QUICK_BYTES
+        for item in progress(items, f"Scanning {path.name}") if large else items:
+            traffic.add(item)
+        rig = beside(path, "rig")
+        super().__init__(path, traffic, options, floor, read_rig(rig) if rig else None)
+
+    def _records(self) -> Iterator[Record]:
+        names = [stream.name for stream in self.robot.signals]
+        passes = (
+            (item for item in read_bag(self._files, group) if isinstance(item, Record))
+            for group in ([set(names)] if self.traffic.in_order else [{name} for name in names])
+        )
+        return heapq.merge(*passes, key=lambda record: record.received_s)
+
+
+class LiveRecording(TrafficRecording):
+    """The last few seconds of a live robot, from a `Traffic` that kept its images."""
+
+    def __init__(self, traffic: Traffic, options: BagOptions | None = None) -> None:
+        super().__init__(Path("The robot"), traffic, options)
+
+    @cached_property
+    def maps(self) -> dict[str, OccupancyMap]:
+        occupancy = self.robot.occupancy()
+        return {"": occupancy} if occupancy else {}
+
+    def _records(self) -> Iterator[Record]:
+        kept = (stream.last for stream in self.robot.signals)
+        return heapq.merge(*kept, key=lambda record: record.received_s)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
@@ -14,8 +15,41 @@ _IMAGE_SUFFIX = re.compile(r"(/image(_raw|_color|_mono|_rect\w*|_compressed)?)?(
 _NOT_PICTURES = re.compile(r"depth|disparity|/wivi/", re.IGNORECASE)
 
 
-def find_cameras(namespace: Namespace) -> dict[str, Stream]:
-    """One topic for each camera. `camera_front/image_raw` is the camera `front`."""
+def find_cameras(namespace: Namespace, named: Mapping[str, str]) -> dict[str, Stream]:
+    """One topic for each camera. If some are `named`, the others count only on standard topics."""
+    found = _all_cameras(namespace)
+    if not named:
+        return found
+    cameras = {}
+    for name, topic in named.items():
+        full = topic if topic.startswith("/") else f"{namespace.name}/{topic}"
+        streams = [s for s in namespace.streams(IMAGES) if full in (s.name, raw_topic(s))]
+        if not streams:
+            there = ", ".join(map(raw_topic, found.values())) or "none"
+            raise WiviError(f"There are no images on {full}. There are on: {there}.")
+        cameras[name] = max(streams, key=_preference(streams))
+    taken = set(map(_folder, cameras.values()))
+    others = {n: s for n, s in found.items() if is_standard(n, s) and _folder(s) not in taken}
+    return others | cameras
+
+
+def raw_topic(stream: Stream) -> str:
+    return stream.name.removesuffix("/compressed")
+
+
+def is_standard(name: str, stream: Stream) -> bool:
+    """Whether the nodes find this camera without `camera_topics`."""
+    return raw_topic(stream).endswith(f"/camera_{name}/image_raw")
+
+
+def _preference(streams: list[Stream]) -> Callable[[Stream], tuple[bool, ...]]:
+    """The nodes read image_raw, and a compressed image can be stored as it came."""
+    most = max(stream.count for stream in streams)
+    return lambda s: (s.count > most / 2, "image_raw" in s.name, s.topic.kind != "Image")
+
+
+def _all_cameras(namespace: Namespace) -> dict[str, Stream]:
+    """`camera_front/image_raw` is the camera `front`. Any other is named after its path."""
     versions = defaultdict(list)
     for stream in namespace.streams(IMAGES):
         if not _NOT_PICTURES.search(stream.name):
@@ -28,12 +62,7 @@ def find_cameras(namespace: Namespace) -> dict[str, Stream]:
         name = names.get(folder)
         if name is None or list(names.values()).count(name) > 1:
             name = folder.removeprefix(namespace.name).strip("/").replace("/", "_") or "camera"
-        most = max(stream.count for stream in streams)
-        # The nodes read image_raw, and a compressed image can be stored as it came.
-        cameras[name] = max(
-            streams,
-            key=lambda s: (s.count > most / 2, "image_raw" in s.name, s.topic.kind != "Image"),
-        )
+        cameras[name] = max(streams, key=_preference(streams))
     return cameras
 
 

@@ -26,6 +26,15 @@ class SlamDoubts:
         stream = motion.pose_topic or next(slam, None)
         self._uncertain = stream.uncertain if stream else []
 
+    @property
+    def conflict_s(self) -> float:
+        """For how long, in all, two programs published map→odom."""
+        return sum(
+            end - start - 2 * _MARGIN_S
+            for spans in self._conflicts.values()
+            for start, end in spans
+        )
+
     def at(self, received_s: float, stamp_s: float) -> str | None:
         """Why there can be no label at that stamp, if so."""
         spans = self._conflicts.get(self._motion.tf.at(received_s), [])

@@ -1,5 +1,6 @@
 """What a user may say about a bag that does not explain itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from wivi.survey.thinning import Thinning
@@ -14,3 +15,5 @@ class BagOptions:
     map_frame: str | None = None
     base_frame: str | None = None
     thinning: Thinning = field(default_factory=Thinning)
+    camera_topics: Sequence[str] = ()
+    """NAME:=TOPIC pairs, as the nodes take them. Other cameras must then have standard topics."""

@@ -12,7 +12,7 @@ from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.messages.geometry import occupancy_from_message
-from wivi.messages.image import frame_from_message
+from wivi.messages.image import frame_from_message, parse_camera_topics
 from wivi.messages.wifi import csi_from_message, csi_from_wiros, scan_from_message
 from wivi.recordings.bags.cameras import find_calibration, find_cameras
 from wivi.recordings.bags.decoding import decode, header_stamp_s
@@ -38,7 +38,8 @@ class Robot:
         self.traffic = traffic
         self.namespace = Namespace(traffic, options.namespace)
         self.motion = Motion(traffic, self.namespace, options)
-        self.cameras = find_cameras(self.namespace)
+        self.named_topics = parse_camera_topics(options.camera_topics)
+        self.cameras = find_cameras(self.namespace, self.named_topics)
         self.camera_on = {stream.name: camera for camera, stream in self.cameras.items()}
         self.csi = self.namespace.streams(CSI)
         self.scans = self.namespace.streams(SCANS)

@@ -1,4 +1,4 @@
-"""A summary of all that a robot published, in a bag or live. It keeps no run of images."""
+"""A summary of all that a robot published, in a bag or live."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ BODY = "<body>"
 """The child frame in a pose topic's timeline, since a pose names none."""
 
 _WIFI_KEPT = 100
+_IMAGES_KEPT, _IMAGE_EVERY_S, _IMAGE_BYTES_KEPT = 40, 0.5, 64 << 20
 _PLANAR = (0, 1, 5)
 
 
@@ -41,7 +42,7 @@ class Stream:
 
     topic: Topic
     last: deque[Record]
-    """The last message; for WiFi, the last few."""
+    """The last message; for WiFi, and for the images of a live robot, the last few."""
     count: int = 0
     arrivals: Arrivals = field(default_factory=Arrivals)
     """Of a signal."""
@@ -59,7 +60,9 @@ class Stream:
 
 
 class Traffic:
-    def __init__(self) -> None:
+    def __init__(self, keeps_images: bool = False) -> None:
+        """`keeps_images` is for a live robot, whose messages cannot be read a second time."""
+        self._keeps_images = keeps_images
         self.streams: dict[str, Stream] = {}
         self.damage: list[str] = []
         self.tf: dict[str, Timeline] = defaultdict(Timeline)
@@ -85,16 +88,25 @@ class Traffic:
             self.damage += [] if item.description in self.damage else [item.description]
         elif isinstance(item, Topic):
             kept = _WIFI_KEPT if item.type in CSI + SCANS else 1
+            kept = _IMAGES_KEPT if self._keeps_images and item.type in IMAGES else kept
             self.streams.setdefault(item.name, Stream(item, deque(maxlen=kept)))
         else:
             stream = self.streams[item.topic.name]
             stream.count += 1
             if item.topic.type == stream.topic.type and item.topic.type in TYPES:
-                stream.last.append(item)
+                self._keep(stream, item)
                 try:
                     self._note(stream, item)
                 except WiviError:
                     self.add(Damage(f"{stream.name} has damaged messages, which were skipped"))
+
+    def _keep(self, stream: Stream, record: Record) -> None:
+        if self._keeps_images and stream.topic.type in IMAGES and stream.last:
+            if record.received_s // _IMAGE_EVERY_S == stream.last[-1].received_s // _IMAGE_EVERY_S:
+                return
+            if len(stream.last) * len(record.data) > _IMAGE_BYTES_KEPT:
+                stream.last.popleft()
+        stream.last.append(record)
 
     def _note(self, stream: Stream, record: Record) -> None:
         topic, received_s, _ = record
