@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from wivi import WiviError
 from wivi.evaluate.formats import CSV_HEADER
 from wivi.sim import drives
 from wivi_cli.main import app
@@ -59,8 +60,11 @@ def test_tracking_bridges_the_row_with_no_signal(sim_model, table, poses):
     assert trajectory[:, 1:3] == pytest.approx(np.array([pose.xy for pose in poses]), abs=0.1)
 
 
-def test_evaluate_scores_every_row_and_writes_one_closed_page(sim_model, table, tmp_path):
-    scores = json.loads(wivi("evaluate", sim_model, table, "--json", "--report", tmp_path / "r"))
+def test_evaluate_scores_every_row_and_writes_one_closed_page(
+    sim_model, sim_database, table, tmp_path
+):
+    report = "--report", tmp_path / "r", "--database", sim_database
+    scores = json.loads(wivi("evaluate", sim_model, table, "--json", *report))
     assert (scores["queries"], scores["unanswered"]) == (ROWS, 1)
     assert scores["error_m"]["median"] < 0.1 < scores["error_m"]["mean"]
 
@@ -76,8 +80,23 @@ def test_evaluate_scores_every_row_and_writes_one_closed_page(sim_model, table, 
     assert len(np.loadtxt(tmp_path / "r" / "estimate.tum")) == ROWS - 1
 
 
+def test_without_the_database_the_report_has_no_survey_photograph(sim_model, table, tmp_path):
+    (one := table.with_name("one.csv")).write_text("x,y,image:front\n1,1,0_front.jpg\n")
+    wivi("evaluate", sim_model, one, "--report", tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert ("Query image" in page, "Survey image" in page) == (True, False)
+
+
+@pytest.mark.parametrize("name", ["report.html", "truth.tum"])
+def test_a_report_replaces_no_file_of_another_program(sim_model, table, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(WiviError, match=f"{name} is not part of a WiVi report"):
+        wivi("evaluate", sim_model, table, "--report", tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
 def test_cameras_and_access_points_that_the_model_lacks_are_named(sim_model, table, caplog):
     (other := table.with_name("other.csv")).write_text("image:rear,rssi:cafe\n0_front.jpg,-50\n")
-    assert wivi("locate", sim_model, other).splitlines()[1] == ",,,,,,,,lost"
+    assert wivi("locate", sim_model, other).splitlines()[1].endswith(",lost")
     assert "the model has no camera rear. It has front" in caplog.text
     assert "the model knows none of its 1 access points" in caplog.text

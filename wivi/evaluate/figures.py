@@ -1,4 +1,4 @@
-"""The report's figures."""
+"""The reports' figures."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from wivi.estimate import Status
+from wivi.evaluate.outcomes import Outcome
 from wivi.evaluate.plots import draw_occupancy, plot_cdf
 from wivi.evaluate.scores import WRONG_M, Scores
 from wivi.geometry.occupancy import OccupancyMap
@@ -16,16 +17,29 @@ _MARKERS = {Status.OK: "o", Status.AMBIGUOUS: "^", Status.LOST: "X"}
 _SCALE_M = (0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 
 
-def map_figure(
-    scores: Scores, occupancy: OccupancyMap | None, points: np.ndarray, worst: list[int]
-) -> Figure:
-    """Each true position, coloured by its error and joined to its answer. `worst` are numbered."""
+def floor_figure(occupancy: OccupancyMap | None, points: np.ndarray) -> tuple[Figure, Axes]:
+    """A floor's map and its (N, 2 or 3) reference points, in a figure of about the same shape."""
     figure, axes = _figure(10, 5.5)
     draw_occupancy(axes, occupancy)
-    axes.plot(*points[:, :2].T, "+", color="0.6", markersize=4, zorder=1, label="surveyed")
+    axes.plot(*points[:, :2].T, "+", color="0.6", markersize=4, zorder=2, label="surveyed")
+    axes.set_adjustable("datalim")
+    if axes.dataLim.width > 0:
+        figure.set_figheight(np.clip(1.2 + 8.5 * axes.dataLim.height / axes.dataLim.width, 2.8, 7))
+    return figure, axes
+
+
+def map_figure(
+    scores: Scores, occupancy: OccupancyMap | None, points: np.ndarray, worst: list[Outcome]
+) -> Figure:
+    """Each true position, coloured by its error and joined to its answer. `worst` are numbered."""
+    figure, axes = floor_figure(occupancy, points)
     pairs = [(outcome.truth, outcome.estimate.pose) for outcome in scores.outcomes]
     truths = np.array([truth.xy for truth, _ in pairs if truth])
-    misses = [(truth.xy, pose.xy) for truth, pose in pairs if truth and pose]
+    misses = [
+        (truth.xy, pose.xy)
+        for truth, pose in pairs
+        if truth and pose and (truth.floor == pose.floor or not (truth.floor and pose.floor))
+    ]
     axes.add_collection(LineCollection(misses, colors="crimson", linewidths=0.7, alpha=0.6))
     scale = LogNorm(_SCALE_M[0], _SCALE_M[-1], clip=True)
     for status, marker in _MARKERS.items():
@@ -34,9 +48,10 @@ def map_figure(
         x, y = truths[having].T
         dots = axes.scatter(x, y, s=30, c=errors_m, marker=marker, norm=scale, zorder=3)
         axes.plot([], [], marker, color="0.3", label=f"{status.value} ({having.sum()})")
-    for rank, index in enumerate(worst, 1):
-        axes.annotate(str(rank), truths[index], (4, 4), textcoords="offset points", weight="bold")
-    axes.set_adjustable("datalim")
+    for outcome, xy in zip(scores.outcomes, truths.tolist(), strict=True):
+        if outcome in worst:
+            rank = str(worst.index(outcome) + 1)
+            axes.annotate(rank, xy, (4, 4), textcoords="offset points", weight="bold")
     figure.colorbar(dots, ax=axes, label="Position error (m)", ticks=_SCALE_M, format="%g")
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return figure
@@ -54,7 +69,7 @@ def cdf_figure(scores: Scores) -> Figure:
 def calibration_figure(scores: Scores) -> Figure:
     """For each size of ellipse, how often it held the truth."""
     figure, axes = _figure(5, 3.6)
-    axes.plot([0, 1], [0, 1], "--", color="0.5", label="honest")
+    axes.plot([0, 1], [0, 1], "--", color="0.5", label="as stated")
     if scores.share(Status.OK):
         levels = np.linspace(0, 0.999, 101)
         axes.plot(levels, [scores.coverage(level) or 0 for level in levels], label="ok answers")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.image import AxesImage
 from matplotlib.ticker import FormatStrFormatter, PercentFormatter
 from matplotlib.transforms import Affine2D
@@ -39,13 +40,31 @@ def plot_cdf(axes: Axes, errors_m: Mapping[str, np.ndarray]) -> None:
 
 
 def draw_occupancy(axes: Axes, occupancy: OccupancyMap | None) -> None:
-    """Sets the axes up in the map frame and draws the floor, if any, under everything else.
+    """Sets the axes up in the map frame and draws the map, if any, under everything else.
 
     The view fits the mapped cells, and still grows to hold whatever is plotted.
     """
     axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
     if occupancy is None:
         return
+    greys = np.select([occupancy.cells == FREE, occupancy.cells == OCCUPIED], [255, 64], 230)
+    _draw_image(axes, occupancy, np.dstack([greys.astype(np.uint8)] * 3))
+    axes.set_facecolor("0.9")
+    mapped = occupancy.to_map(np.argwhere(occupancy.cells != UNKNOWN))
+    if len(mapped):
+        axes.update_datalim([mapped.min(axis=0) - _MARGIN_M, mapped.max(axis=0) + _MARGIN_M])
+        axes.margins(0.01)
+        axes.autoscale_view()
+
+
+def draw_cells(axes: Axes, occupancy: OccupancyMap, mask: np.ndarray, colour: str) -> None:
+    """Colours the cells of a (rows, columns) mask, over the map."""
+    pixels = np.zeros((*mask.shape, 4), np.uint8)
+    pixels[mask] = np.multiply(to_rgba(colour), 255)
+    _draw_image(axes, occupancy, pixels)
+
+
+def _draw_image(axes: Axes, occupancy: OccupancyMap, pixels: np.ndarray) -> None:
     rows, columns = occupancy.cells.shape
     origin = occupancy.origin
     map_from_cells = (
@@ -55,16 +74,7 @@ def draw_occupancy(axes: Axes, occupancy: OccupancyMap | None) -> None:
         .translate(origin.x, origin.y)
     )
     # Unlike imshow, add_image leaves the view alone: SLAM maps are mostly unknown margin.
-    image = AxesImage(axes, cmap="gray", origin="lower", extent=(0, columns, 0, rows), zorder=0)
-    image.set_data(
-        np.select([occupancy.cells == FREE, occupancy.cells == OCCUPIED], [1.0, 0.25], 0.9)
-    )
-    image.set_clim(0, 1)
+    image = AxesImage(axes, origin="lower", extent=(0, columns, 0, rows), zorder=0)
+    image.set_data(pixels)
     image.set_transform(map_from_cells + axes.transData)
     axes.add_image(image)
-    axes.set_facecolor("0.9")
-    mapped = occupancy.to_map(np.argwhere(occupancy.cells != UNKNOWN))
-    if len(mapped):
-        axes.update_datalim([mapped.min(axis=0) - _MARGIN_M, mapped.max(axis=0) + _MARGIN_M])
-        axes.margins(0.01)
-        axes.autoscale_view()

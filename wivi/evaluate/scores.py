@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from statistics import NormalDist
 from typing import Any
 
@@ -55,8 +56,8 @@ class Scores:
     """The probability of the smallest ellipse of the answer's covariance that holds the truth."""
     wrong: np.ndarray
     """Whether there is no answer, or it `is_wrong`."""
-    right_floor: float | None
-    """The share of answers on the right floor. None unless truths and answers name floors."""
+    on_right_floor: np.ndarray | None
+    """None unless both the truths and the answers name floors."""
 
     @property
     def error_m(self) -> Summary:
@@ -82,6 +83,23 @@ class Scores:
     def ok_and_wrong(self) -> float:
         """The share of all queries that are sure and wrong: `ok`, and `is_wrong`."""
         return float(np.mean(self.having(Status.OK) & self.wrong))
+
+    @property
+    def right_floor(self) -> float | None:
+        return None if self.on_right_floor is None else float(np.mean(self.on_right_floor))
+
+    def part(self, chosen: np.ndarray) -> Scores:
+        """The scores of the queries in a (queries,) mask."""
+        headings = [bool(o.truth and o.truth.has_heading) for o in self.outcomes]
+        turns_deg = self.heading_errors_deg
+        return Scores(
+            list(compress(self.outcomes, chosen)),
+            self.errors_m[chosen],
+            turns_deg[chosen[headings]] if len(turns_deg) else turns_deg,
+            self.ellipse_levels[chosen],
+            self.wrong[chosen],
+            None if self.on_right_floor is None else self.on_right_floor[chosen],
+        )
 
     def having(self, status: Status) -> np.ndarray:
         """(queries,) bool."""
@@ -157,7 +175,7 @@ def score(outcomes: Sequence[Outcome], points: np.ndarray) -> Scores:
         heading_errors_deg=np.nan_to_num(turns_deg, nan=180),
         ellipse_levels=np.array(levels),
         wrong=np.array(wrong),
-        right_floor=float(np.mean(right_floors)) if has_floors else None,
+        on_right_floor=np.array(right_floors) if has_floors else None,
     )
 
 

@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 
 from wivi.errors import WiviError
 from wivi.methods import find_method
-from wivi.model.album import write_album
 from wivi.model.describe import describe
 from wivi.model.storage import check_destination
 from wivi.model.writer import ModelWriter
@@ -44,7 +43,6 @@ def train(survey: Survey, out: Path, settings: TrainSettings | None = None) -> N
     with training_libraries(settings.threads):
         fit = resolve_name(find_method(manifest.method).fit)
         fit(survey, replace(settings, method=manifest.method), model)
-    write_album(survey, model)
     model.save(out, manifest)
 
 

@@ -29,6 +29,14 @@ def command(
             help="Write report.html there, and both trajectories in TUM format.",
         ),
     ] = None,
+    database: Annotated[
+        Path | None,
+        Option(
+            metavar="SITE.db",
+            help="The model's survey database. The report then shows the survey's photographs "
+            "beside the worst queries.",
+        ),
+    ] = None,
     threads: Threads = 1,
     namespace: Namespace = None,
     pose_topic: PoseTopic = None,
@@ -39,6 +47,7 @@ def command(
     """Score a model on queries whose true poses are known."""
     import json
 
+    from wivi.errors import WiviError
     from wivi.evaluate.formats import score_rows
     from wivi.evaluate.replay import replay
     from wivi.evaluate.scores import score
@@ -46,13 +55,23 @@ def command(
     from wivi.progress import progress
     from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.inputs import open_recording
+    from wivi.survey.database import SurveyDatabase
 
     options = BagOptions(
         namespace, pose_topic, map_frame, base_frame, camera_topics=camera_pairs(camera_topics)
     )
     localizer, recording = load_model(model, threads), open_recording(queries, options)
-    if report:  # A folder that cannot be made should fail before the long part.
-        report.mkdir(parents=True, exist_ok=True)
+    photos = None
+    if database and not report:
+        raise WiviError("--database gives the photographs for a report. Add --report FOLDER.")
+    if report:  # A wrong folder or database should fail before the long part.
+        from wivi.evaluate.page import prepare_folder
+        from wivi.evaluate.photos import SurveyPhotos
+
+        if database:
+            with SurveyDatabase.open(database) as site:
+                photos = SurveyPhotos(site.survey(), localizer.manifest)
+        prepare_folder(report)
     outcomes = list(progress(replay(localizer, recording, track), f"Locating {queries.name}"))
     scores = score(outcomes, localizer.points)
     if as_json:
@@ -62,4 +81,4 @@ def command(
     if report:
         from wivi.evaluate.report import write_report
 
-        write_report(report, scores, localizer, recording, track)
+        write_report(report, scores, localizer, recording, track, photos)

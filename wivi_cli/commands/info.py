@@ -3,11 +3,20 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 
 def command(
     path: Annotated[Path, Argument(metavar="SITE.db|MODEL", help="A survey database or a model.")],
+    report: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            file_okay=False,
+            help="For a model: write report.html there, which shows on each floor's map where "
+            "the model is accurate, ambiguous or unsurveyed.",
+        ),
+    ] = None,
 ) -> None:
     """Say what a survey database or a model holds."""
     from wivi import WiviError
@@ -19,8 +28,15 @@ def command(
         raise WiviError(f"{path} is a bag. `wivi doctor {path}` says what it holds.")
     if not path.exists():
         raise WiviError(f"There is no survey database or model at {path}.")
+    if report and not path.is_dir():
+        raise WiviError(f"--report needs a model folder, and {path} is a file.")
     if path.is_dir():
         print(*model_lines(path), sep="\n")
+        if report:
+            from wivi.evaluate.coverage import write_coverage_report
+            from wivi.methods import load_model
+
+            write_coverage_report(report, load_model(path))
     else:
         with SurveyDatabase.open(path) as database:
             print(*database_lines(database), sep="\n")
