@@ -3,7 +3,7 @@
   ros__parameters:
     # cameras: [front, back]
     # base_frame: base_footprint
-    max_rate_hz: 12.0
+    max_rate_hz: 15.0
     max_frame_age_s: 0.5
     max_csi_age_s: 1.0
     use_odometry: true

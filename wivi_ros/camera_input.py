@@ -71,7 +71,7 @@ class CameraInput:
     ) -> None:
         self._node, self._name, self._transforms, self._on_frame = node, name, transforms, on_frame
         self._settings = settings = node.settings
-        topics = CameraTopics.of(node, name)
+        self.topics = topics = CameraTopics.of(node, name)
         self._topics, self._types = topics.images, tuple(topics.images)
         age_s = settings.max_frame_age_s
         self.health = TopicHealth(
@@ -94,6 +94,11 @@ class CameraInput:
         """Call now and then. While no image comes, either transport may bring it back."""
         if not self.health.is_alive(self._node.now_s()):
             self._subscribe(self._types)
+
+    def is_ready(self) -> bool:
+        """Whether images arrive, and the calibration too if the driver publishes one."""
+        is_complete = self.calibration or not self._node.count_publishers(self.topics.info)
+        return bool(is_complete) and self.health.is_alive(self._node.now_s())
 
     def close(self) -> None:
         self._subscribe(())

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ament_index_python.packages import get_package_share_directory
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -35,10 +36,11 @@ def allow_large_images() -> None:
 def private_domain() -> Iterator[int]:
     """Confines this process, and those it starts, to an unused domain on this machine alone."""
     before = dict(os.environ)
-    with _claim_domain() as domain:
+    with _claim_domain() as domain, TemporaryDirectory(prefix="wivi_ros_") as home:
         for variable in (*_REACHING_OUT, *_PROFILES, "ROS_LOCALHOST_ONLY"):
             os.environ.pop(variable, None)
         os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
+        os.environ["ROS_HOME"] = home  # For logs and for the last pose.
         if os.environ.get("ROS_DISTRO") == "humble":
             os.environ["ROS_LOCALHOST_ONLY"] = "1"
         allow_large_images()

@@ -9,15 +9,15 @@ from dataclasses import replace
 import numpy as np
 from nav_msgs.msg import Odometry
 
-from wivi.errors import WiviError
-from wivi.geometry.pose import IDENTITY
+from wivi.geometry.pose import IDENTITY, Pose
 from wivi.locate.localizer import Localizer
 from wivi.messages.geometry import pose_from_message, stamp_of
+from wivi.model.manifest import Manifest
 from wivi.signals.csi import Csi
 from wivi.signals.observation import Observation
 from wivi.track.tracker import Tracker
 from wivi_ros.dds import sensor_qos
-from wivi_ros.localizer.mismatch import camera_mismatch, wifi_mismatches
+from wivi_ros.localizer.mismatch import camera_mismatches, wifi_mismatches
 from wivi_ros.localizer.settings import LocalizerSettings
 from wivi_ros.node import WiviNode
 from wivi_ros.signals import CSI, SCAN, SignalSubscriptions
@@ -47,8 +47,15 @@ class Inputs:
         self.tracker: Tracker | None = None
         self.odometry = TopicHealth(node, "odom", _ODOMETRY_TOLERANCE_S, _ODOMETRY_SILENT_S)
         self.odometry_frame = ""
+        self.odom_from_base: Pose | None = None
+        """The newest odometry that the tracker got."""
+        self.is_paused: Callable[[], bool] = lambda: False
+        """While it is true, there is nothing to locate by."""
+        self._heard: set[str] = set()
+        """The cameras that have sent an image."""
         self._mismatches: list[str] = []
         self._first_signal: float | None = None
+        node.create_timer(0.5, self._select, clock=node.steady_clock)
         if settings.use_odometry:
             qos = sensor_qos(settings.reliability, 20)
             node.create_subscription(Odometry, "odom", self._add_odometry, qos)
@@ -56,18 +63,11 @@ class Inputs:
     def use(self, localizer: Localizer) -> None:
         """Subscribes to what the model knows. A track that is under way is kept."""
         manifest, settings = localizer.manifest, self._settings
-        if unknown := set(settings.cameras) - set(manifest.cameras):
-            raise WiviError(
-                f"The model {localizer.model.folder} has no camera '{min(unknown)}'. "
-                f"Its cameras are: {', '.join(manifest.cameras) or 'none'}."
-            )
-        surveyed = {CSI: manifest.csi_links, SCAN: manifest.access_points}
-        wifi = [topic for topic in _WIFI_OF.get(manifest.method, surveyed) if surveyed[topic]]
-        self.signals.select(settings.cameras or manifest.cameras, wifi)
         # Where packets are rare, the survey's windows were long, and so must a query's be.
         window_s = max(settings.max_csi_age_s, min(manifest.csi_window_s, _MAX_WINDOW_S))
         recent = self.signals.recent
         recent.max_ages = replace(recent.max_ages, csi_s=window_s)
+        self._select(localizer.manifest)
         if self.tracker:
             self.tracker.localizer = localizer
         else:
@@ -97,14 +97,15 @@ class Inputs:
     def problems(self) -> list[str]:
         now_s = self._node.now_s()
         problems = [topic.problem(now_s) for topic in self.topics] + self._mismatches
-        cameras = self.signals.cameras.values()
-        if self.tracker and not all(camera.health.is_alive(now_s) for camera in cameras):
-            published = self.signals.published_cameras()
-            problems.append(camera_mismatch(self.tracker.localizer.model, published))
+        if self.tracker:
+            problems += camera_mismatches(self.tracker.localizer.model, self.signals.cameras, now_s)
+            problems += self.tracker.problems()
         return list(filter(None, problems))
 
     def stamp_s(self) -> float | None:
         """That of the next observation; None while there is nothing to locate by."""
+        if self.is_paused():
+            return None
         now_s = self._node.now_s()
         stamp_s = self.signals.recent.stamp_s(now_s)
         if stamp_s is not None and self._first_signal is None:
@@ -112,7 +113,7 @@ class Inputs:
         # WiFi often arrives first, and its rough pose should not precede the cameras' exact one.
         cameras = list(self.signals.cameras.values())
         early = time.monotonic() - (self._first_signal or 0.0) < _AWAIT_CAMERAS_S
-        return None if early and not all(c.health.is_alive(now_s) for c in cameras) else stamp_s
+        return None if early and not all(camera.is_ready() for camera in cameras) else stamp_s
 
     def observation(self) -> Observation:
         """The fresh signals, less the WiFi that may have been heard somewhere else."""
@@ -133,6 +134,25 @@ class Inputs:
         healths = [cameras[f.camera].health for f in observation.frames if f.camera in cameras]
         heard = {CSI: observation.csi, SCAN: observation.scans}
         return [health.topic for health in healths + [wifi[t] for t in wifi if heard[t]]]
+
+    def _select(self, manifest: Manifest | None = None) -> None:
+        if manifest is None and self.tracker:
+            manifest = self.tracker.localizer.manifest
+        if manifest:
+            surveyed = {CSI: manifest.csi_links, SCAN: manifest.access_points}
+            wifi = [topic for topic in _WIFI_OF.get(manifest.method, surveyed) if surveyed[topic]]
+            self.signals.select(self._settings.cameras or self._cameras_for(manifest), wifi)
+
+    def _cameras_for(self, manifest: Manifest) -> list[str]:
+        """The surveyed cameras. On a robot that has other cameras in their place, those."""
+        surveyed, named = set(manifest.cameras), set(self._settings.topics_by_camera)
+        now_s = self._node.now_s()
+        self._heard |= {n for n, one in self.signals.cameras.items() if one.health.is_alive(now_s)}
+        if surveyed <= self._heard:
+            return sorted(surveyed and surveyed | named)
+        present = self._heard.union(self.signals.published_cameras())
+        is_other_robot = present - surveyed and surveyed - present
+        return sorted(present if is_other_robot else surveyed | named)
 
     def _heard_here(self, tracker: Tracker, window: Csi, stamp_s: float) -> Csi:
         """The recent packets, and of a long window those since the robot last moved."""
@@ -157,5 +177,6 @@ class Inputs:
             return
         child, base = message.child_frame_id, self._settings.base_frame
         child_from_base = self._transforms.buffer.pose(child, base) if child != base else None
-        self.tracker.add_odometry(stamp_s, pose @ (child_from_base or IDENTITY))
+        self.odom_from_base = pose @ (child_from_base or IDENTITY)
+        self.tracker.add_odometry(stamp_s, self.odom_from_base)
         self._on_odometry()

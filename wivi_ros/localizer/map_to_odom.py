@@ -9,7 +9,6 @@ from tf2_msgs.msg import TFMessage
 from wivi.estimate import Estimate
 from wivi.geometry.pose import Pose
 from wivi_ros.localizer.inputs import Inputs
-from wivi_ros.localizer.trust import objection
 from wivi_ros.messages.geometry import transform_message
 from wivi_ros.node import WiviNode
 from wivi_ros.transforms import TransformListener
@@ -20,7 +19,7 @@ _RIVAL_SHOWN_S = 5.0
 
 
 class MapToOdom:
-    """Stops whenever the pose cannot be trusted, so that Nav2 halts the robot."""
+    """Stops whenever the pose cannot be trusted, which is when `objection` gives a reason."""
 
     def __init__(
         self,
@@ -28,8 +27,10 @@ class MapToOdom:
         inputs: Inputs,
         transforms: TransformListener,
         estimate: Callable[[], Estimate],
+        objection: Callable[[Estimate], str],
     ) -> None:
         self._node, self._inputs, self._estimate = node, inputs, estimate
+        self._objection_to = objection
         self._settings, self._buffer = node.settings, transforms.buffer
         self._link = f"{node.settings.map_frame}->{node.settings.odom_frame}"
         self._publisher = node.create_publisher(TFMessage, "/tf", 100)
@@ -49,7 +50,7 @@ class MapToOdom:
 
     def _publish(self) -> None:
         estimate, now_s, settings = self._estimate(), self._node.now_s(), self._settings
-        self._objection = objection(estimate, settings.max_sigma_m)
+        self._objection = self._objection_to(estimate)
         if self._objection or estimate.pose is None:
             return
         map_from_odom = self._map_from_odom(estimate.pose, estimate.stamp_s, now_s)

@@ -1,17 +1,21 @@
 """Signals that arrive, but are not those that the model was trained on."""
 
+from collections.abc import Mapping
+
 from wivi.model.folder import Model
 from wivi.signals.observation import Observation
+from wivi_ros.camera_input import CameraInput
 
 
-def camera_mismatch(model: Model, published: list[str]) -> str:
+def camera_mismatches(model: Model, cameras: Mapping[str, CameraInput], now_s: float) -> list[str]:
     known = model.manifest.cameras
-    if not (unknown := [name for name in published if name not in known]):
-        return ""
-    return (
-        f"The model {model.folder} knows the cameras {', '.join(known)}, but not "
-        f"{', '.join(unknown)}. Remap the topics, or survey with these cameras."
-    )
+    return [
+        f"The model {model.folder} knows the cameras {', '.join(known)}, but not {name}. Another "
+        f"camera needs a calibration on {camera.topics.info} and a transform to the base. If it "
+        "is a surveyed camera under another name, set camera_topics."
+        for name, camera in cameras.items()
+        if name not in known and camera.health.is_alive(now_s) and camera.calibration is None
+    ]
 
 
 def wifi_mismatches(model: Model, observation: Observation) -> list[str]:

@@ -45,9 +45,7 @@ class ModelSource:
         os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
         localizer = load_model(folder, threads)
         threadpool_limits(threads)
-        localizer.model.maps.get(
-            ""
-        )  # A damaged part must show now, and not halfway through a swap.
+        _ = localizer.model.maps  # A damaged part must show now, and not halfway through a swap.
         return localizer
 
     def _accept(self, localizer: Localizer) -> None:

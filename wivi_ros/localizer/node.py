@@ -12,12 +12,17 @@ from wivi.track.tracker import Tracker
 from wivi_ros.localizer.amcl import AmclWatch
 from wivi_ros.localizer.clock import ClockWatch
 from wivi_ros.localizer.diagnostics import Diagnostics
+from wivi_ros.localizer.floors import Floors
 from wivi_ros.localizer.inputs import Inputs
+from wivi_ros.localizer.look_around import LookAround
+from wivi_ros.localizer.map_check import MapCheck
 from wivi_ros.localizer.map_to_odom import MapToOdom
 from wivi_ros.localizer.markers import Markers
 from wivi_ros.localizer.model_source import ModelSource
 from wivi_ros.localizer.outputs import Outputs
 from wivi_ros.localizer.settings import LocalizerSettings
+from wivi_ros.localizer.start_pose import LastPoseFile, StartPoseListener
+from wivi_ros.localizer.trust import advice, objection
 from wivi_ros.localizer.worker import Answer, Worker
 from wivi_ros.node import WiviNode
 from wivi_ros.transforms import TransformListener
@@ -36,20 +41,29 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
         self._models.load()
 
     def start(self) -> None:
-        self._transforms = transforms = TransformListener(self, self.settings.odom_frame)
+        settings = self.settings
+        self._transforms = transforms = TransformListener(self, settings.odom_frame)
         self._inputs = inputs = Inputs(self, transforms, self._publish_pose)
-        self._outputs, self._markers = Outputs(self), Markers(self)
+        self._outputs, self._markers, self._floors = Outputs(self), Markers(self), Floors(self)
         self._diagnostics = Diagnostics(self)
+        self._map_check = MapCheck(self, self._floors)
+        inputs.is_paused = lambda: bool(self._map_check.obstacle())
+        self._last_pose = LastPoseFile(self) if settings.remember_pose else None
         if self._models.localizer:
             self._connect(self._models.localizer)
-        tf = self.settings.publish_tf
-        self._map_to_odom = MapToOdom(self, inputs, transforms, self._estimate) if tf else None
-        self._amcl = None if tf else AmclWatch(self, transforms)
+        StartPoseListener(self, inputs, self._floors)
+        self._look_around = LookAround(self, inputs, lambda: not self._objection(self._estimate()))
+        self._map_to_odom: MapToOdom | None = None
+        self._amcl: AmclWatch | None = None
+        if settings.publish_tf:
+            self._map_to_odom = MapToOdom(self, inputs, transforms, self._estimate, self._objection)
+        else:
+            self._amcl = AmclWatch(self, transforms, self._objection)
         self._clock_watch = ClockWatch(self, self._start_anew)
 
         self._answers: deque[tuple[Tracker, Answer]] = deque()
         self._answered = self.create_guard_condition(self._take_answers)
-        self._worker = Worker(inputs, self.settings.max_rate_hz, self._hand_over)
+        self._worker = Worker(inputs, settings.max_rate_hz, self._hand_over)
         self.create_service(Trigger, "wivi/relocalize", self._relocalize)
         self.create_timer(1.0, self._report, clock=self.steady_clock)
         self.create_timer(0.25, self._draw, clock=self.steady_clock)
@@ -58,9 +72,13 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
 
     def stop(self) -> None:
         self._active = False
+        self._look_around.close()
         self._worker.stop()
         self._clock_watch.close()
-        self._publish_status(Estimate(Status.LOST, (), "The node has stopped.", self.now_s()))
+        if self._last_pose:
+            self._last_pose.note(self._estimate())
+            self._last_pose.save()
+        self._publish_status(self._no_pose("The node has stopped."))
 
     def on_fix(self, fix: Estimate) -> None:
         """For what a method publishes beyond the pose."""
@@ -77,20 +95,40 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
             )
 
     def _connect(self, localizer: Localizer) -> None:
+        is_first = self._inputs.tracker is None
         self._inputs.use(localizer)
-        self._outputs.use(localizer.model)
         self._markers.use(localizer)
+        for part in (self._outputs, self._floors, self._map_check):
+            part.use(localizer.model)
+        remembered = self._last_pose.use(localizer.model) if self._last_pose else None
+        if is_first and remembered and self._inputs.tracker:
+            self._inputs.tracker.remember(remembered)
+            pose = remembered.pose
+            self.get_logger().info(f"The last pose was {pose.x:.2f}, {pose.y:.2f}.")
 
     def _estimate(self) -> Estimate:
-        """The tracker's, unless both the signals and the odometry have stopped."""
-        tracker, now_s = self._inputs.tracker, self.now_s()
+        """The tracker's, unless the tracker has nothing to work with."""
+        inputs, tracker = self._inputs, self._inputs.tracker
         if tracker is None:
-            return Estimate(Status.LOST, reason=self._models.absence, stamp_s=now_s)
-        estimate = tracker.estimate()
-        if now_s - estimate.stamp_s > self._inputs.signal_timeout_s:
-            reason = "No usable signal arrives."
-            return replace(estimate, status=Status.LOST, reason=reason, stamp_s=now_s)
+            return self._no_pose(self._models.absence)
+        if obstacle := self._map_check.obstacle():
+            return self._no_pose(obstacle)
+        estimate, now_s = tracker.estimate(), self.now_s()
+        is_stale = now_s - estimate.stamp_s > inputs.signal_timeout_s
+        if is_stale or tracker.last_fix is None:
+            has_signal = inputs.signals.recent.stamp_s(now_s) is not None
+            return self._no_pose("Searching the survey." if has_signal else "No signal arrives.")
         return estimate
+
+    def _no_pose(self, reason: str) -> Estimate:
+        return Estimate(Status.LOST, reason=reason, stamp_s=self.now_s())
+
+    def _objection(self, estimate: Estimate) -> str:
+        """The end of a sentence on why the estimate must not reach TF or AMCL; empty if it may."""
+        floor = estimate.floor
+        is_other_map = floor != self._floors.shown or self._map_check.differs_on(floor)
+        other_map = "the map of this floor is not loaded." if is_other_map else ""
+        return objection(estimate, self.settings.max_sigma_m) or other_map
 
     def _hand_over(self, tracker: Tracker, answer: Answer) -> None:
         self._answers.append((tracker, answer))
@@ -103,29 +141,38 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
                 continue
             self._outputs.record_fix(answer)
             self._diagnostics.count_fix(self._outputs.status.last_fix.latency_s)
-            if self._amcl:
-                self._amcl.on_answer(answer)
             self.on_fix(answer.alone)
             self._publish_pose(with_status=True)
+            if self._amcl:
+                self._amcl.on_answer(answer)
 
     def _publish_pose(self, with_status: bool = False) -> None:
         estimate = self._estimate()
+        if self._floors.follow(estimate) and self._amcl:
+            self._amcl.change_floor()
         if with_status or self._outputs.differs(estimate):
             self._publish_status(estimate)
         if self._outputs.publish_pose(estimate) and estimate.pose:
             self._markers.extend_path(estimate.pose)
 
     def _publish_status(self, estimate: Estimate) -> None:
+        if steps := advice(estimate, bool(self._inputs.signals.cameras), self.settings.publish_tf):
+            estimate = replace(estimate, reason=f"{estimate.reason} {steps}")
         self._outputs.publish_status(estimate, bool(self._amcl and self._amcl.disagrees))
 
     def _report(self) -> None:
-        parts = (self._clock_watch, self._inputs, self._worker, self._map_to_odom, self._amcl)
-        self._outputs.record_problems([each for part in parts if part for each in part.problems()])
-        self._publish_status(self._estimate())
+        parts: list[Any] = [self._clock_watch, self._map_check, self._inputs, self._worker]
+        parts += filter(None, (self._map_to_odom, self._amcl))
+        estimate = self._estimate()
+        self._outputs.record_problems([each for part in parts for each in part.problems()])
+        self._publish_status(estimate)
         self._diagnostics.publish(self._outputs.status, self._inputs.topics)
+        self._floors.guess(estimate)
+        if self._last_pose:
+            self._last_pose.note(estimate)
 
     def _draw(self) -> None:
-        self._markers.publish(self._estimate())
+        self._markers.publish(self._estimate(), self._floors.shown or "")
 
     def _relocalize(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         if self._inputs.tracker is None:

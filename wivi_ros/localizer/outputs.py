@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 import zlib
 
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
@@ -14,6 +15,8 @@ from wivi_ros.localizer.worker import Answer
 from wivi_ros.messages.geometry import header, hypothesis_message, time_message
 from wivi_ros.messages.status import STATUS_CODES
 from wivi_ros.node import WiviNode
+
+_LOG_EVERY_S = 1.0
 
 
 class Outputs:
@@ -28,6 +31,7 @@ class Outputs:
         """The last one that was sent."""
         self._posed_s = -math.inf
         self._logged: set[str] = set()
+        self._logged_status, self._next_log = Status.LOST, 0.0
 
     def use(self, model: Model) -> None:
         self.status.model = str(model.folder)
@@ -67,7 +71,7 @@ class Outputs:
     def record_problems(self, problems: list[str]) -> None:
         """Logs each when it appears, and not again while only its numbers change."""
         self.status.problems = problems
-        kinds = {re.sub(r" [\d.]+ ", " ", problem): problem for problem in problems}
+        kinds = {re.sub(r"(?<= )[-+]?[\d.]+", "", problem): problem for problem in problems}
         for kind, problem in kinds.items():
             if kind not in self._logged:
                 self._node.get_logger().warning(problem)
@@ -75,9 +79,7 @@ class Outputs:
 
     def publish_status(self, estimate: Estimate, disagrees_with_slam: bool) -> None:
         status, pose = self.status, estimate.pose
-        if self.differs(estimate):
-            change = f"The status is {estimate.status.value}. {estimate.reason}"
-            self._node.get_logger().info(change, throttle_duration_sec=1.0)
+        self._log_change(estimate)
         status.header = header(estimate.stamp_s, self._frame)
         status.status, status.reason = STATUS_CODES[estimate.status], estimate.reason
         status.hypotheses = len(estimate.hypotheses)
@@ -85,6 +87,12 @@ class Outputs:
         status.disagrees_with_slam = disagrees_with_slam
         if pose:
             status.best_guess = hypothesis_message(estimate.hypotheses[0])
-        if pose and not pose.has_heading:
-            status.reason = f"{estimate.reason} The heading is unknown.".strip()
         self._statuses.publish(status)
+
+    def _log_change(self, estimate: Estimate) -> None:
+        """A change within a second of the last is logged later, so the log ends on the truth."""
+        if estimate.status is not self._logged_status and time.monotonic() >= self._next_log:
+            self._logged_status, self._next_log = estimate.status, time.monotonic() + _LOG_EVERY_S
+            self._node.get_logger().info(
+                f"The status is {estimate.status.value}. {estimate.reason}"
+            )

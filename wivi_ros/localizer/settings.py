@@ -10,27 +10,48 @@ from wivi_ros.signals import SignalSettings
 
 @dataclass(frozen=True)
 class LocalizerSettings(TrackSettings, SignalSettings):
-    model: str = parameter("", "The folder that `wivi train` wrote.")
+    model: str = parameter("", "The model folder that `wivi train` wrote.")
     wait_for_model: bool = parameter(
-        False, "If the model cannot be read, stay up until wivi/load_model brings one."
+        False, "If the model cannot be read, keep running until wivi/load_model loads one."
     )
-    threads: int = parameter(1, "For one fix.", 1, 64)
-    max_rate_hz: float = parameter(12.0, "The most fixes in a second.", 0.1, 100)
-    use_odometry: bool = parameter(True, "Track with odom. Without it, each fix stands alone.")
+    threads: int = parameter(1, "Number of CPU threads that one fix may use.", 1, 64)
+    max_rate_hz: float = parameter(15.0, "Maximum number of fixes in a second.", 0.1, 100)
+    use_odometry: bool = parameter(
+        True, "Track the pose with the topic odom. If false, each fix is independent."
+    )
+    remember_pose: bool = parameter(
+        True, "Save the last pose under ROS_HOME, and use it as a prior after a restart."
+    )
     max_sigma_m: float = parameter(
-        0.3, "TF and initialpose need a pose whose uncertainty is under this.", 0.01, 10
+        0.3,
+        "A pose with a larger standard deviation, in metres, is not sent to TF or AMCL.",
+        0.01,
+        10,
     )
 
     publish_tf: bool = parameter(False, "Publish map->odom, in place of AMCL.")
     transform_tolerance: float = parameter(
-        0.5, "map->odom is dated this many seconds ahead.", 0.0, 10
+        0.5, "Seconds by which map->odom is stamped in the future, as in AMCL.", 0.0, 10
     )
 
-    seed_amcl: bool = parameter(True, "Publish initialpose until something publishes map->odom.")
-    reseed_amcl: bool = parameter(False, "Publish initialpose after a lasting disagreement.")
-    disagreement_m: float = parameter(0.75, "A SLAM pose this far from a fix disagrees.", 0.05, 100)
-    disagreement_rad: float = parameter(0.5, "So does one turned this far from it.", 0.02, 3.2)
-    disagreement_s: float = parameter(5.0, "A disagreement this long is a lasting one.", 0.0, 3600)
+    seed_amcl: bool = parameter(
+        True, "Publish initialpose until AMCL has started, and after each change of floor."
+    )
+    reseed_amcl: bool = parameter(
+        False, "Publish initialpose when the SLAM pose has disagreed for disagreement_s."
+    )
+    disagreement_m: float = parameter(
+        0.75, "Distance, in metres, above which the SLAM pose disagrees with a fix.", 0.05, 100
+    )
+    disagreement_rad: float = parameter(
+        0.5,
+        "Heading difference, in radians, above which the SLAM pose disagrees with a fix.",
+        0.02,
+        3.2,
+    )
+    disagreement_s: float = parameter(
+        5.0, "Seconds for which the SLAM pose must disagree before that is reported.", 0.0, 3600
+    )
 
     def __post_init__(self) -> None:
         SignalSettings.__post_init__(self)

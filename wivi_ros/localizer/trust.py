@@ -1,4 +1,4 @@
-"""Whether a robot may act on a pose."""
+"""Whether a robot may act on a pose, and what would help if it may not."""
 
 from wivi.estimate import Estimate, Status, sigma_m
 
@@ -13,3 +13,16 @@ def objection(estimate: Estimate, max_sigma_m: float) -> str:
     if (sigma := sigma_m(best.covariance)) > max_sigma_m:
         return f"the pose is uncertain by {sigma:.2f} m, and max_sigma_m is {max_sigma_m:g}."
     return ""
+
+
+def advice(estimate: Estimate, has_images: bool, publishes_tf: bool) -> str:
+    """A sentence on what a person can do about an estimate that is not `ok`."""
+    if estimate.status is Status.OK or not estimate.hypotheses:
+        return ""
+    # In place of AMCL, Nav2 cannot drive until the pose is known.
+    drive = "drive the robot a few metres" + " by hand" * publishes_tf
+    turn = "call wivi/look_around, " * has_images
+    steps = f'give a start pose with "2D Pose Estimate" in RViz, {turn}or {drive}.'
+    if estimate.status is Status.LOST:
+        return f"If this place was surveyed, {steps}"
+    return f"To help, {steps}"
