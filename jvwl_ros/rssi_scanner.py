@@ -19,20 +19,22 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ScannerSettings(NodeSettings):
-    interface: str = parameter("", "The WiFi interface; by default, the first.")
+    interface: str = parameter("", "WiFi interface that scans. Empty takes the first one.")
     tool: str = parameter(
         "auto",
-        "What starts a scan; by default iw, or NetworkManager where iw may not.",
+        "Program that starts a scan. auto takes iw, or NetworkManager if iw lacks permission.",
         choices=("auto", "iw", "networkmanager"),
     )
     pause_s: float = parameter(
-        2.0, "Between scans, each of which disturbs the robot's own link.", 0.0, 3600.0
+        2.0, "Seconds between scans. Each scan disturbs the robot's own link.", 0.0, 3600.0
     )
     frequencies_mhz: tuple[str, ...] = parameter(
-        (), "The only channels for iw to visit, which is far quicker; by default, all."
+        (), "Frequencies that iw scans. Empty scans all, which takes much longer."
     )
-    max_age_s: float = parameter(LONGEST_SWEEP_S, "Older readings are dropped.", 0.5, 60.0)
-    frame_id: str = parameter("base_link", "The frame of the antenna.")
+    max_age_s: float = parameter(
+        LONGEST_SWEEP_S, "Readings that are older than this many seconds are dropped.", 0.5, 60.0
+    )
+    frame_id: str = parameter("base_link", "TF frame of the antenna.")
 
 
 class RssiScanner(WiviNode[ScannerSettings]):

@@ -34,19 +34,24 @@ class DriverSettings(NodeSettings):
     source: str = parameter("netlink", f"Where the CSI comes from: {SOURCES}.")
     format: str = parameter(
         "auto",
-        "By default a capture's own, esp32 on a serial port, else intel.",
+        "Format of the CSI. auto is a capture's own format, esp32 on a serial port, or else intel.",
         choices=("auto", *DECODERS),
     )
-    senders: tuple[str, ...] = parameter((), "MAC addresses to keep; by default, all.")
-    receiver: str = parameter("", "A name that tells this receiver from others.")
-    frame_id: str = parameter("base_link", "The frame of the antennas.")
-    baud: int = parameter(921_600, "Of a serial port.", 300, 12_000_000)
+    senders: tuple[str, ...] = parameter(
+        (), "MAC addresses of the senders whose packets are published. Empty publishes all."
+    )
+    receiver: str = parameter("", "Name that distinguishes this receiver from others.")
+    frame_id: str = parameter("base_link", "TF frame of the antennas.")
+    baud: int = parameter(921_600, "Baud rate of a serial port.", 300, 12_000_000)
     command: str = parameter(
         "feitcsi --mode measure --frequency 2412 --channel-width 20 --format HT",
-        "The command line that FeitCSI is told to run.",
+        "Command line that is sent to FeitCSI over UDP.",
     )
-    loop: bool = parameter(False, "Replay a capture for ever.")
-    silence_s: float = parameter(5.0, "Warn after this long without a packet.", 0.1, 3600.0)
+    take_over_wifi: bool = parameter(
+        False, "Allow commands to FeitCSI, which deletes every WiFi interface of its computer."
+    )
+    loop: bool = parameter(False, "Repeat a capture without end.")
+    silence_s: float = parameter(5.0, "Seconds without a packet before a warning.", 0.1, 3600.0)
 
 
 class CsiDriver(WiviNode[DriverSettings]):
@@ -67,6 +72,7 @@ class CsiDriver(WiviNode[DriverSettings]):
             baud=settings.baud,
             command=settings.command,
             loop=settings.loop,
+            take_over_wifi=settings.take_over_wifi,
         )
 
     def start(self) -> None:

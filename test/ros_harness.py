@@ -7,6 +7,7 @@ def test_example(ros):
     assert node.interrupt() == 0
 """
 
+import os
 import threading
 import time
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 DEADLINE_S = 90.0
+# Humble always checks the types of message fields, and later distributions only on request.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 
 
 class Ros:

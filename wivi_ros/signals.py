@@ -23,6 +23,7 @@ from wivi_ros.transforms import TransformListener
 
 CSI, SCAN = "wifi/csi", "wifi/scan"
 _WIFI_TOLERANCE_S = 1.0
+_SLOWEST_SCANS_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ class SignalSettings(NodeSettings):
         MaxAges.csi_s, "Seconds after its capture for which CSI is used.", 0.05, 60
     )
     max_scan_age_s: float = parameter(
-        MaxAges.scan_s, "Seconds after its capture for which a WiFi scan is used.", 0.05, 60
+        MaxAges.scan_s,
+        "Seconds for which a WiFi scan is used. With slower scans, each lasts until the next.",
+        0.05,
+        60,
     )
     map_frame: str = parameter("map", "TF frame of the survey's poses.")
     odom_frame: str = parameter("odom", "TF frame of the odometry.")
@@ -190,5 +194,10 @@ class SignalSubscriptions:
         health, scan = self.wifi[SCAN], scan_from_message(message)
         health.heard(stamp_of(message), self._node.now_s())
         if (shift_s := health.correction_s()) is not None:
-            self.recent.add_scan(replace(scan, stamp_s=scan.stamp_s + shift_s))
+            scan = replace(scan, stamp_s=scan.stamp_s + shift_s)
+            # NetworkManager allows one scan in 8 s. A scan must last until the next one is due.
+            due_s = self._node.now_s() - scan.stamp_s + health.period_s + _WIFI_TOLERANCE_S
+            age_s = max(self._settings.max_scan_age_s, min(due_s, _SLOWEST_SCANS_S))
+            self.recent.max_ages = replace(self.recent.max_ages, scan_s=age_s)
+            self.recent.add_scan(scan)
             self._on_signal()

@@ -2,6 +2,8 @@
 
 import time
 from collections import defaultdict, deque
+from itertools import pairwise
+from statistics import median_low
 from typing import cast
 
 from rclpy.node import Node
@@ -80,6 +82,11 @@ class TopicHealth:
 
     def is_alive(self, now_s: float) -> bool:
         return self.age_s(now_s) <= self._silent_after_s
+
+    @property
+    def period_s(self) -> float:
+        """The usual time between messages; zero until two have come."""
+        return median_low([b - a for a, b in pairwise(self._arrivals_s)] or [0.0])
 
     def rate_hz(self, now_s: float) -> float:
         span_s = self._arrivals_s[-1] - self._arrivals_s[0] if self.is_alive(now_s) else 0.0

@@ -163,6 +163,17 @@ def test_nexmon_finds_the_part_of_80_mhz_that_a_frame_fills(centres):
     assert_same(decode("nexmon", writers.capture("nexmon", csi, bins=256)).windows[0], csi)
 
 
+def test_the_esp32_c5_gives_every_second_subcarrier_with_12_bits():
+    head = "CSI_DATA,7,aa:bb:cc:dd:ee:01,-48,11,-96,20,30,36,123456,83,0"
+    array = ",".join(str(value) for value in range(-2000, 2160, 80))
+    lines = [f'{head},{length},0,"[{array}]"\n' for length in (52, 106)]
+    capture = decode("esp32", "".join(lines).encode())
+    (csi,) = capture.windows
+    assert csi.subcarriers.tolist() == [k for k in range(-26, 27, 2) if k]
+    assert (csi.values[0, 0, 0, 0], csi.frequency_mhz) == (-1920 - 2000j, 5180)
+    assert (len(csi), capture.dropped) == (1, 1)  # The second line has lost values.
+
+
 def test_the_esp32_c6_dialect_is_read():
     csi = writers.channel("esp32", subcarriers=[k for k in range(-58, 59) if abs(k) > 1])
     assert_same(decode("esp32", writers.capture("esp32", csi, columns=15)).windows[0], csi)

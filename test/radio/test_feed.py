@@ -1,6 +1,7 @@
 """Each live source, through a real socket, pseudo-terminal, pipe or file."""
 
 import os
+import select
 import socket
 import struct
 import threading
@@ -57,8 +58,10 @@ class Reader:
         self.thread.join()
 
 
-def feed_of(source, format="auto", loop=False):
-    return open_feed(str(source), format, baud=921_600, command="feitcsi -f 5180", loop=loop)
+def feed_of(source, format="auto", loop=False, **more):
+    return open_feed(
+        str(source), format, baud=921_600, command="feitcsi -f 5180", loop=loop, **more
+    )
 
 
 @pytest.fixture
@@ -124,18 +127,20 @@ def test_nexmon_datagrams_make_packets_and_the_last_is_not_held_back(read, bound
         other.bind(("127.0.0.2", target[1]))
 
 
-def test_feitcsi_is_sent_its_command_again_after_silence_and_is_stopped(read, bound, monkeypatch):
+def test_feitcsi_is_restarted_once_when_its_packets_stop(read, bound, monkeypatch):
     server, address = bound(socket.SOCK_DGRAM)
-    reader, csi = read(f"udp://{address}", "feitcsi"), writers.channel("feitcsi")
+    reader, csi = (
+        read(f"udp://{address}", "feitcsi", take_over_wifi=True),
+        writers.channel("feitcsi"),
+    )
     command, client = server.recvfrom(1024)
     assert command == b"feitcsi -f 5180"
     for record in writers.records("feitcsi", csi):
         server.sendto(record, client)
     np.testing.assert_array_equal(reader.window(6).values, csi.values)
-    with monkeypatch.context() as patch:
-        patch.setattr(sources, "_FEITCSI_RESTART_S", 0.0)
-        assert server.recv(1024) == b"stop"
-    assert server.recv(1024) == command
+    monkeypatch.setattr(sources, "_FEITCSI_RESTART_S", 0.0)
+    assert (server.recv(1024), server.recv(1024)) == (b"stop", command)
+    assert not select.select([server], [], [], 10 * sources.TICK_S)[0]
     reader.close()
     assert server.recv(1024) == b"stop"
 
@@ -200,6 +205,7 @@ def test_a_replay_can_loop(read, tmp_path):
         ("no/such.dat", "auto", "no source 'no/such.dat'"),
         ("", "auto", "no source"),
         ("udp://127.0.0.1:5500", "auto", "one of: nexmon, feitcsi"),
+        ("udp://127.0.0.1:8008", "feitcsi", "delete every WiFi interface"),
         ("udp://:5500", "nexmon", "needs a host"),
         ("tcp://127.0.0.1:port", "intel", "needs a host and a port"),
         ("netlink", "esp32", "one of: intel"),

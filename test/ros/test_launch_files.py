@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import subprocess
 from dataclasses import fields
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,6 +9,9 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 from ament_index_python.packages import get_package_prefix
+from rcl_interfaces.srv import GetParameters
+from rclpy.action import ActionClient
+from wivi_localization.action import Survey
 from wivi_localization.msg import Status
 
 from jvwl_ros.rssi_scanner import ScannerSettings
@@ -75,6 +79,19 @@ def test_parameter_files_name_only_real_parameters(path):
             assert set(content["ros__parameters"]) <= parameters_of(executable)
 
 
+def test_the_dds_profile_adds_no_network_transport_that_would_ignore_localhost_only():
+    profile = ElementTree.parse(ROOT / "config/fastdds.xml")
+    assert [each.text for each in profile.iterfind(".//{*}transport_descriptor/{*}type")] == ["SHM"]
+    assert profile.find(".//{*}useBuiltinTransports") is None
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="there is no systemd")
+def test_systemd_accepts_the_example_unit():
+    command = ["systemd-analyze", "verify", ROOT / "config/wivi.service"]
+    verified = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "wivi.service" not in verified.stderr
+
+
 def test_rviz_shows_only_topics_that_the_package_publishes():
     source = "".join(path.read_text() for path in ROOT.glob("wivi_ros/**/*.py"))
     rviz = yaml.safe_load((ROOT / "config/wivi.rviz").read_text())
@@ -124,9 +141,16 @@ def test_ros2_launch_starts_the_surveyor(ros, sim_model, tmp_path, name, nodes):
     statuses = ros.listen(Status, "wivi/status", LATCHED)
     arguments = [f"model:={sim_model}", f"database:={tmp_path}/site.db", "start:=none", "rooms:=1"]
     domain = f"domain:={os.environ['ROS_DOMAIN_ID']}"
-    launch = ros.run(["ros2", "launch", PACKAGE, f"{name}.launch.xml", *arguments, domain])
+    arguments += [domain, "camera_topics:=front:=/eye/image"]
+    launch = ros.run(["ros2", "launch", PACKAGE, f"{name}.launch.xml", *arguments])
 
-    ros.wait_for(lambda: statuses and len(ros.node.get_node_names()) > nodes, "every node")
+    surveyor = ActionClient(ros.node, Survey, "wivi/survey")
+    ros.wait_for(lambda: statuses and surveyor.server_is_ready(), "the localizer and the surveyor")
+    ros.wait_for(lambda: name == "survey" or ros.node.count_publishers("/odom"), "the robot")
+    assert statuses[-1].model == str(sim_model)
+    for node in ("surveyor", "lrf_wivi_node"):
+        (value,) = ros.call(GetParameters, f"{node}/get_parameters", names=["camera_topics"]).values
+        assert value.string_array_value == ["front:=/eye/image"]
     assert launch.interrupt() == 0
     assert launch.output.count("finished cleanly") == nodes
 
@@ -143,6 +167,16 @@ def test_ros2_launch_reads_the_tf_of_a_namespaced_nav2(ros, sim_model, arguments
 
 
 @needs_launch
-def test_ros2_launch_starts_the_recorder(ros, tmp_path):
-    launch = ros.run(["ros2", "launch", PACKAGE, "record.launch.xml", f"bag:={tmp_path}/bag"])
-    ros.wait_for(lambda: "[ros2-1]: process started" in launch.output, "the recorder")
+def test_ros2_launch_records_the_topics_that_import_needs(ros, tmp_path, monkeypatch):
+    command = [shutil.which("ros2"), "launch", PACKAGE, "record.launch.xml", "namespace:=ada"]
+    (recorder := tmp_path / "ros2").write_text('#!/bin/sh\necho "$@"\n')
+    recorder.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    launch = ros.run([*command, "camera_topics:=a:=/eye/color/image_raw/compressed, b:=rear/image"])
+    assert launch.wait(90) == 0, launch.output
+
+    pattern = re.search(r"bag record --output survey_bag --regex (\S+)", launch.output)[1]
+    wanted = "/tf /ada/odom /ada/wifi/scan /ada/camera_left/image_raw/compressed /ada/rear/image"
+    wanted += " /ada/rear/camera_info /eye/color/image_raw/compressed /eye/color/camera_info"
+    unwanted = "/ada/camera_left/image_raw /bee/odom /eye/color/image_raw /ada/scan"
+    assert [t for t in f"{wanted} {unwanted}".split() if re.match(pattern, t)] == wanted.split()

@@ -29,6 +29,8 @@ _C5_C6_TONES = {
     256: tones.HE_20,
 }
 """By the number of bins, which ascend about the middle one."""
+_C5_12_BIT_SUBCARRIERS = tones.LEGACY.indices[tones.LEGACY.indices % 2 == 0]
+"""With 12 bits a value, the C5 reports every second subcarrier of the legacy training field."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,11 @@ class Esp32Decoder(Decoder):
                 spacing_hz = tones.HE_SPACING_HZ
             elif _C5_C6_TONES[len(bins)] is tones.HT_40:
                 channel = 0  # The line does not say on which side of it the centre lies.
+        elif len(columns) == 13 and len(bins) == len(_C5_12_BIT_SUBCARRIERS):
+            channel, clock_us = map(int, columns[7:9])
+            if int(columns[11]) != 2 * len(bins):
+                raise ValueError("the line is the rest of a longer one")
+            subcarriers, values = _C5_12_BIT_SUBCARRIERS, bins
         else:
             raise ValueError("the line has lost columns or values")
         sender, rssi_dbm = columns[1].strip().lower(), int(columns[2])

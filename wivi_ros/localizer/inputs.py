@@ -87,7 +87,7 @@ class Inputs:
     @property
     def signal_timeout_s(self) -> float:
         """How long a fix stands by itself: until the next one is overdue."""
-        scans_s = self._settings.max_scan_age_s if SCAN in self.signals.wifi else 0.0
+        scans_s = self.signals.recent.max_ages.scan_s if SCAN in self.signals.wifi else 0.0
         return max(_MIN_SIGNAL_TIMEOUT_S, scans_s, 2 / self._settings.max_rate_hz)
 
     @property

@@ -21,16 +21,19 @@ LIKELY_CAUSES = {
     "card (ping the access point); the network is encrypted, which the CSI firmware cannot join",
     "nexmon": "nexutil has not been run since boot; the interface is not in monitor mode; nobody "
     "sends on its channel, or its filter matches no frame; the source is not the address that "
-    "the firmware sends to, 255.255.255.255:5500; a firewall",
+    "the firmware sends to, 255.255.255.255:5500; the interface has no address in the firmware's "
+    "subnet (`sudo ip address add 10.10.10.9/30 dev wlan0`); a firewall",
     "esp32": "the baud rate is wrong; the firmware was built without CSI; the board has joined no "
     "access point, or nobody sends on its channel",
-    "feitcsi": "`feitcsi --udp-socket` is not running as root; nobody sends frames of the "
-    "frequency, width and format that `command` names",
+    "feitcsi": "FeitCSI is not running as root; nobody sends frames of the frequency, width and "
+    "format that it measures; over UDP, FeitCSI was restarted, so restart this driver too",
 }
 """Why a connected source may give nothing."""
 
 
-def open_feed(source: str, format: str, *, baud: int, command: str, loop: bool) -> Feed:
+def open_feed(
+    source: str, format: str, *, baud: int, command: str, loop: bool, take_over_wifi: bool = False
+) -> Feed:
     """`format` may be "auto" where the source tells. Nothing is connected before it is read."""
 
     def live(connect: Callable[[], sources.Chunks], *formats: str) -> LiveFeed:
@@ -47,6 +50,12 @@ def open_feed(source: str, format: str, *, baud: int, command: str, loop: bool) 
     if source.startswith("tcp://"):
         return live(partial(sources.tcp, *_address(source)), "intel", *DECODERS)
     if source.startswith("udp://") and format == "feitcsi":
+        if not take_over_wifi:
+            raise WiviError(
+                f"A command to {source} makes FeitCSI delete every WiFi interface of its computer, "
+                "which then loses its wireless network. If that computer is connected by cable, "
+                "set `take_over_wifi` to true."
+            )
         return live(partial(sources.feitcsi_udp, *_address(source), command), "feitcsi")
     if source.startswith("udp://"):
         return live(partial(sources.nexmon_udp, *_address(source)), "auto", "nexmon", "feitcsi")

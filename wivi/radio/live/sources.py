@@ -4,6 +4,7 @@ Each is a generator of the bytes that a capture file of its format would hold. I
 nothing came for a moment, and raises OSError when its connection is lost.
 """
 
+import math
 import os
 import select
 import socket
@@ -62,19 +63,23 @@ def nexmon_udp(host: str, port: int) -> Chunks:
 
 
 def feitcsi_udp(host: str, port: int, command: str) -> Chunks:
-    """Has `feitcsi --udp-socket` run `command`, and stops it afterwards."""
+    """Has `feitcsi --udp-socket` run `command`, and stops it afterwards.
+
+    Each command makes FeitCSI delete its computer's WiFi interfaces. So silence ends the
+    connection only after packets have come, and not again and again on a quiet channel.
+    """
     family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
     with socket.socket(family, socket.SOCK_DGRAM) as server:
         server.connect(address)
         server.send(command.encode())
-        heard_s = time.monotonic()
+        heard_s = math.inf
         try:
             for datagram in _datagrams(server):
                 if datagram:
                     heard_s = time.monotonic()
                 elif time.monotonic() - heard_s > _FEITCSI_RESTART_S:
                     # A restarted FeitCSI has forgotten the command, and cannot say so.
-                    raise TimeoutError("FeitCSI sends nothing")
+                    raise TimeoutError("FeitCSI has stopped sending")
                 yield datagram
         finally:
             with suppress(OSError):

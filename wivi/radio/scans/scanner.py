@@ -28,8 +28,8 @@ _BUSY_RETRIES, _BUSY_PAUSE_S = 5, 1.0
 _AGE_ROUNDING_S = 0.02
 _PERMISSION_ADVICE = (
     "Scanning needs permission. Either run `sudo setcap cap_net_admin+ep $(which iw)`, or let "
-    "this user scan through NetworkManager, with a polkit rule for "
-    "org.freedesktop.NetworkManager.wifi.scan."
+    "this user scan through NetworkManager, with a polkit rule (on Ubuntu 22.04, a .pkla file) "
+    "for org.freedesktop.NetworkManager.wifi.scan."
 )
 
 
