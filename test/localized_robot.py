@@ -26,6 +26,9 @@ class LocalizedRobot:
         self._truth[round(stamp_of(truth), 3)] = pose_from_message(truth)
         self.now_s = stamp_of(truth)
 
+    def logged(self, words):
+        self.ros.wait_for(lambda: words in self.node.output, f"'{words}' in the log")
+
     def listen(self, message_type, topic, qos=100):
         return self.ros.listen(message_type, self.prefix + topic, qos)
 

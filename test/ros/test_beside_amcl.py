@@ -33,9 +33,10 @@ def test_amcl_gets_its_start_pose_and_another_only_on_request(ros, sim_model):
 
     drive.set(slam_offset="")
     assert not drive.healthy().disagrees_with_slam
+    assert "start pose" not in drive.node.output, "It must not take its own seeds for evidence."
 
 
-def test_a_lost_amcl_is_reseeded_unasked_once_that_is_turned_on(ros, sim_model):
+def test_a_lost_amcl_is_reseeded_a_few_times_once_that_is_turned_on(ros, sim_model):
     seeds = ros.listen(PoseWithCovarianceStamped, "initialpose")
     drive = LocalizedRobot(ros, sim_model, ROBOT, NODE | {"reseed_amcl": True})
     drive.more_poses(40)
@@ -46,6 +47,10 @@ def test_a_lost_amcl_is_reseeded_unasked_once_that_is_turned_on(ros, sim_model):
     seed = ros.wait_for(lambda: seeds, "a seed")[0]
     assert stamp_of(seed) >= spoiled_s + NODE["disagreement_s"] - 0.5
     assert drive.error_m(seed) < 0.2
+
+    assert drive.problem("reseeded 3 times", "not reseeded again").disagrees_with_slam
+    drive.let_pass(7.0)
+    assert len(seeds) == drive.node.output.count("Reseeding AMCL") == 3
 
 
 def test_an_amcl_whose_frames_have_other_names_is_left_alone(ros, sim_model):

@@ -1,5 +1,7 @@
 """One robot drives through every fault in turn, on simulated time, with WiVi in place of AMCL."""
 
+import copy
+import re
 import shutil
 from itertools import pairwise
 from statistics import median
@@ -12,11 +14,13 @@ from lifecycle_msgs.srv import ChangeState
 from localized_robot import LocalizedRobot
 from nav_msgs.msg import OccupancyGrid
 from ros_harness import running_ros
+from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 from wivi_localization.msg import Status
 from wivi_localization.srv import LoadModel
 
+from wivi import Pose
 from wivi.geometry.transforms import TransformBuffer
 from wivi.messages.geometry import add_transforms, stamp_of
 from wivi_ros.dds import LATCHED
@@ -98,10 +102,10 @@ def test_a_camera_dies_and_returns(drive):
     drive.healthy()
 
 
-def test_wifi_stops(drive):
+def test_poses_stay_right_when_wifi_stops(drive):
     drive.set(wifi=False)
     drive.problem("/wifi/csi", "silent")
-    drive.more_poses()
+    assert median(map(drive.error_m, drive.more_poses())) < 0.1
     drive.set(wifi=True)
 
 
@@ -146,14 +150,46 @@ def test_with_every_signal_lost_map_to_odom_stops(drive):
     drive.ros.wait_for(lambda: len(corrections(messages)) > sent, "map->odom again")
 
 
+def test_another_map_stops_poses_and_map_to_odom_until_the_surveyed_one_returns(drive):
+    maps = drive.listen(OccupancyGrid, "map", LATCHED)
+    surveyed = drive.ros.wait_for(lambda: maps, "the map")[0]
+    redrawn, publisher = copy.deepcopy(surveyed), drive.ros.publisher(OccupancyGrid, "map", LATCHED)
+    redrawn.info.origin.position.x += 1.0
+    redrawn.info.origin.position.y += 1.0
+    messages = drive.ros.listen(TFMessage, "/tf")
+    publisher.publish(redrawn)
+    status = drive.problem("is not the map", "wivi realign")
+    assert (status.status, status.hypotheses) == (Status.LOST, 0)
+    assert "is not the map" in status.reason
+
+    drive.let_pass(1.0)
+    sent, poses = len(corrections(messages)), len(drive.poses)
+    drive.let_pass(2.0)
+    assert (len(corrections(messages)), len(drive.poses)) == (sent, poses)
+    publisher.publish(surveyed)
+    drive.more_poses()
+
+
+def test_a_relocalization_blames_no_signal_and_the_log_ends_on_the_recovery(drive):
+    first = len(drive.statuses)
+    assert drive.ros.call(Trigger, "wivi/relocalize").success
+    drive.more_poses()
+
+    def last_logged():
+        return re.findall(r"The status is (\w+)", drive.node.output)[-1]
+
+    drive.ros.wait_for(lambda: last_logged() == "ok", "the recovery in the log")
+    assert not any("signal" in status.reason for status in drive.statuses[first:])
+
+
 def test_a_model_is_swapped_while_poses_keep_coming(drive, sim_model, tmp_path):
     refused = drive.ros.call(LoadModel, "wivi/load_model", model=str(tmp_path / "absent"))
     assert not refused.success
     assert "absent" in refused.message
 
-    copy, first = shutil.copytree(sim_model, tmp_path / "copy"), len(drive.statuses)
-    assert drive.ros.call(LoadModel, "wivi/load_model", model=str(copy)).success
-    fix = drive.status(lambda s: s.model == str(copy), "the new model").last_fix.number
+    other, first = shutil.copytree(sim_model, tmp_path / "other"), len(drive.statuses)
+    assert drive.ros.call(LoadModel, "wivi/load_model", model=str(other)).success
+    fix = drive.status(lambda s: s.model == str(other), "the new model").last_fix.number
     drive.status(lambda s: s.last_fix.number > fix + 2, "fixes with the new model")
     drive.more_poses()
     assert Status.LOST not in {status.status for status in drive.statuses[first:]}
@@ -171,6 +207,16 @@ def test_a_lifecycle_manager_can_pause_it(drive):
     drive.more_poses()
 
 
-def test_ctrl_c_exits_cleanly(drive):
+def test_ctrl_c_exits_cleanly_and_the_last_pose_is_only_a_prior_afterwards(drive):
+    drive.set(patrol=False)
+    drive.let_pass(1.0)
     assert drive.node.interrupt() == 0
     assert "Traceback" not in drive.node.output
+
+    drive.set(wifi=False, dead_cameras=CAMERAS)
+    poses = len(drive.poses)
+    drive.node = drive.ros.start("lrf_wivi_node", model=drive.statuses[-1].model, use_sim_time=True)
+    drive.problem("/camera_front/image_raw", "silent")
+    x, y = map(float, re.search(r"The last pose was (\S+), (\S+)\.", drive.node.output).groups())
+    assert Pose(x, y).distance_to(drive.truth_at(drive.now_s)) < 0.1
+    assert len(drive.poses) == poses

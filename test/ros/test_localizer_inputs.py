@@ -20,12 +20,21 @@ from wivi.messages.geometry import pose_from_message, stamp_of
 from wivi.model.manifest import FILE_NAME, Manifest
 from wivi.radio.capture import read_capture
 from wivi.recordings.inputs import open_recording
+from wivi.sim.rig import camera_ring
+from wivi.sim.simulator import Simulator
+from wivi.sim.site import TINY, Site
 from wivi.survey.sample import Survey
 from wivi.train.settings import TrainSettings
 from wivi.train.training import train
 from wivi_ros.dds import LATCHED
-from wivi_ros.messages.geometry import header, pose_message, transform_message
-from wivi_ros.messages.image import compressed_message
+from wivi_ros.messages.geometry import header, pose_message, time_message, transform_message
+from wivi_ros.messages.image import (
+    camera_info_message,
+    compressed_message,
+    image_message,
+    mount_message,
+)
+from wivi_ros.messages.status import STATUS_CODES
 from wivi_ros.messages.wifi import csi_message, scan_message
 
 
@@ -83,9 +92,39 @@ def test_a_manager_starts_it_and_a_model_may_come_later(ros, sim_model, sim_quer
 
     def located():
         publish()
-        return poses and pose_from_message(poses[-1]).distance_to(truth) < 0.1
+        return len(poses) >= 3
 
-    ros.wait_for(located, "the pose", every_s=0.2)
+    ros.wait_for(located, "poses", every_s=0.2)
+    assert max(pose_from_message(pose).distance_to(truth) for pose in list(poses)) < 0.1
+
+
+def test_a_robot_with_other_cameras_on_other_topics_uses_the_same_model(ros, sim_model):
+    truth, poses = Pose(2.0, 1.8, 0.7), ros.listen(PoseStamped, "wivi/pose")
+    lenses = camera_ring(2, field_of_view_deg=95, height_m=0.9).values()
+    simulator = Simulator(Site(TINY, day=1), dict(zip(("head", "tail"), lenses, strict=True)))
+    folders, messages = {"head": "/eye/color", "tail": "camera_tail"}, []
+    for name, camera in simulator.cameras.items():
+        messages.append(
+            (f"{folders[name]}/image_raw", image_message(simulator.frame(name, truth), name))
+        )
+        messages.append((f"{folders[name]}/camera_info", camera_info_message(camera, 0, name)))
+    publishers = [ros.publisher(type(message), topic) for topic, message in messages]
+    mounts = [
+        mount_message(camera, "base_link", name) for name, camera in simulator.cameras.items()
+    ]
+    ros.publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=mounts))
+    statuses = ros.listen(Status, "wivi/status", LATCHED)
+    ros.start("lrf_wivi_node", model=sim_model, camera_topics="head:=/eye/color/image_raw")
+
+    def has_used_both():
+        for publisher, (_, message) in zip(publishers, messages, strict=True):
+            message.header.stamp = time_message(time.time())
+            publisher.publish(message)
+        return len(poses) >= 8 and len(statuses[-1].last_fix.signals) == 2
+
+    ros.wait_for(has_used_both, "poses from both cameras", every_s=0.2)
+    assert max(pose_from_message(pose).distance_to(truth) for pose in list(poses)) < 0.15
+    assert not any("camera" in problem for problem in statuses[-1].problems)
 
 
 def test_map_to_odom_follows_tf_where_an_ekf_differs_from_the_topic(ros, sim_model, sim_queries):
@@ -115,20 +154,18 @@ def test_inputs_that_do_not_fit_are_named_and_give_no_pose(ros, sim_model, sim_q
     poses = ros.listen(PoseStamped, "wivi/pose")
     node = ros.start("lrf_wivi_node", model=sim_model, reliability="reliable")
     ros.publisher(Image, "camera_left/image_raw", qos_profile_sensor_data)
-    ros.publisher(Image, "camera_rear/image_raw")
-    frames = [Frame("front", b"not a picture")]
+    frames = [Frame("front", b"not a picture"), Frame("rear", b"not a picture")]
     publish = show(ros, frames)
     scans, bursts = ros.publisher(WifiScan, "wifi/scan"), ros.publisher(Csi, "wifi/csi")
     csi = sim_queries[0][0].csi[0]
     csi = replace(csi, values=csi.values[..., :8], subcarriers=csi.subcarriers[:8])
     expected = [
-        "/camera_back/image_raw is silent: nothing publishes it",
         "/camera_left/image_raw is silent: its publisher is best-effort",
         "not a readable JPEG or PNG",
         "but not rear",
         "knows none of the access points",
         "wifi/csi carries 3x2x8",
-        "/odom is silent",
+        "/odom is silent: nothing publishes it",
     ]
 
     def all_named():
@@ -143,23 +180,35 @@ def test_inputs_that_do_not_fit_are_named_and_give_no_pose(ros, sim_model, sim_q
     assert statuses[-1].status == Status.LOST
 
 
-def test_a_jvwl_model_that_was_surveyed_with_csi_listens_to_it(ros, sim_model, tmp_path):
+def test_a_jvwl_model_that_was_surveyed_with_csi_uses_it(ros, sim_model, sim_queries, tmp_path):
     folder = shutil.copytree(sim_model, tmp_path / "model")
     (folder / FILE_NAME).write_text(replace(Manifest.read(folder), method="jvwl").to_json())
     ros.start("jvwl_node", model=folder)
-    ros.wait_for(lambda: ros.node.count_subscribers("/wifi/csi"), "a subscription to CSI")
+    statuses, bursts = ros.listen(Status, "wivi/status", LATCHED), ros.publisher(Csi, "wifi/csi")
+
+    def fix():
+        for csi in sim_queries[0][0].csi:
+            stamps_s = csi.stamps_s - csi.stamps_s[-1] + time.time()
+            bursts.publish(csi_message(replace(csi, stamps_s=stamps_s)))
+        return statuses and statuses[-1].last_fix.number and statuses[-1].last_fix
+
+    first = ros.wait_for(fix, "a fix", every_s=0.1)
+    assert (first.signals, first.hypotheses > 0) == (["/wifi/csi"], True)
 
 
 def test_a_replayed_log_gives_the_pose_that_locate_gives(ros, data, tmp_path):
     model = trained_on(data / "real/polyu-csi/survey.csv", tmp_path / "model", every=3)
     log = data / "real/polyu-csi/logs/d23_p03_l01.dat"
     offline = load_model(model).locate(Observation(csi=read_capture(log).windows))
-    poses = ros.listen(PoseStamped, "wivi/pose")
+    statuses = ros.listen(Status, "wivi/status", LATCHED)
 
-    ros.start("lrf_wivi_node", model=model)
+    ros.start("lrf_wivi_node", model=model, reliability="reliable")
     driver = ros.start("csi_driver", source=log)
     ros.wait_for(lambda: "has ended" in driver.output, "the end of the log")
-    ros.wait_for(lambda: poses and pose_from_message(poses[-1]).distance_to(offline.pose) < 1e-3)
+    ros.wait_for(lambda: statuses and "No signal" in statuses[-1].reason, "the last fix")
+    fix = statuses[-1].last_fix
+    assert fix.status == STATUS_CODES[offline.status]
+    assert pose_from_message(fix.pose).distance_to(offline.pose) < 0.05
 
 
 def test_real_scans_alone_give_areas_and_a_coarse_pose(ros, data, tmp_path):

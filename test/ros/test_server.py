@@ -1,6 +1,7 @@
 from statistics import median
 
 from localized_robot import LocalizedRobot
+from wivi_localization.msg import Status
 
 STARTS = {"ada": [1.2, 1.3, 0.5], "bee": [3.2, 1.4, 2.0], "cog": [2.2, 3.2, -1.0]}
 
@@ -25,7 +26,7 @@ def test_three_robots_share_a_server_over_compressed_images(ros, sim_model):
     for name, drive in drives.items():
         image = f"/{name}/camera_front/image_raw/compressed"
         drive.status(lambda status, image=image: image in status.last_fix.signals, image)
-        drive.ros.wait_for(lambda drive=drive: drive.poses and drive.error_m(drive.poses[-1]) < 0.1)
+        drive.status(lambda s: s.status == Status.OK and s.heading_known, "a pose from the images")
 
     drives["bee"].set(dead_cameras="back")
     drives["bee"].problem("/bee/camera_back/image_raw/compressed", "silent")

@@ -9,6 +9,7 @@ from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from wivi_localization.msg import Csi, WifiScan
 
@@ -23,7 +24,7 @@ from wivi_ros.sim_robot.settings import RobotSettings
 Message = tuple[str, Any]
 """A topic and what is sent on it."""
 
-LATCHED_TOPICS = ("map", "/tf_static", "amcl_pose")
+LATCHED_TOPICS = ("map", "/tf_static", "amcl_pose", "ground_truth_floor")
 _CSI_BURSTS_HZ = 10.0
 _TRANSFORM_TOLERANCE_S = 0.1
 _AMCL_STEP_M, _AMCL_TURN_RAD = 0.25, 0.2
@@ -35,11 +36,14 @@ class Feed:
         self._base, self._odom = (settings.frame_prefix + name for name in ("base_link", "odom"))
         self._image_topic = "image_raw/compressed" if settings.compressed else "image_raw"
         self._began_s = self._last_s = robot.time_s
+        self._floor = robot.pose.floor
         self._amcl: tuple[Pose, float] | None = None
 
     def topics(self) -> dict[str, type]:
         settings = self.settings
-        topics = {"map": OccupancyGrid, "/tf": TFMessage, "/tf_static": TFMessage, "odom": Odometry}
+        topics = {"/tf": TFMessage, "/tf_static": TFMessage, "odom": Odometry}
+        topics |= {"map": OccupancyGrid} if settings.publish_map else {}
+        topics |= {"ground_truth_floor": String} if settings.floors > 1 else {}
         topics |= {"amcl_pose": PoseWithCovarianceStamped, "ground_truth": PoseStamped}
         topics |= {"/clock": Clock} if settings.publish_clock else {}
         topics |= {"wifi/csi": Csi} if settings.csi_packets_hz else {}
@@ -51,8 +55,8 @@ class Feed:
         return topics
 
     def first_messages(self) -> Iterator[Message]:
-        occupancy, cameras = self.simulator.building.occupancy, self.simulator.cameras
-        yield "map", geometry.occupancy_message(occupancy, self._stamp_s(self._began_s), "map")
+        cameras = self.simulator.cameras
+        yield from self._floor_messages()
         mounts = [image.mount_message(cameras[n], self._base, self._optical(n)) for n in cameras]
         yield "/tf_static", TFMessage(transforms=mounts)
 
@@ -63,11 +67,23 @@ class Feed:
             yield "/clock", Clock(clock=geometry.time_message(stamp_s))
         truth = geometry.pose_message(self.robot.pose)
         yield "ground_truth", PoseStamped(header=geometry.header(stamp_s, "map"), pose=truth)
+        yield from self._floor_messages() if self.robot.pose.floor != self._floor else ()
         yield from self._odometry(stamp_s)
         yield from self._slam(stamp_s) if self.settings.slam else ()
         yield from self._wifi() if self.settings.wifi else ()
         yield from self._cameras()
         self._last_s = self.robot.time_s
+
+    def _floor_messages(self) -> Iterator[Message]:
+        self._floor = self.robot.pose.floor
+        if self.settings.publish_map:
+            occupancy = self.simulator.building.maps[self._floor]
+            yield (
+                "map",
+                geometry.occupancy_message(occupancy, self._stamp_s(self.robot.time_s), "map"),
+            )
+        if self.settings.floors > 1:
+            yield "ground_truth_floor", String(data=self._floor)
 
     def _odometry(self, stamp_s: float) -> Iterator[Message]:
         pose = self.robot.odometer.odom_from_base
@@ -101,10 +117,11 @@ class Feed:
         for time_s, pose in self._due(bursts_hz):
             ages_s = np.arange(round(settings.csi_packets_hz / bursts_hz)) / settings.csi_packets_hz
             stamps_s = self._stamp_s(time_s) + settings.csi_clock_offset_s - ages_s[::-1]
-            for window in radio.csi(pose, stamps_s):
+            for window in radio.csi(pose, stamps_s) if pose else ():
                 yield "wifi/csi", csi_message(window, self._base, "simulated")
         for time_s, pose in self._due(settings.scan_hz):
-            yield "wifi/scan", scan_message(radio.scan(pose, self._stamp_s(time_s)), self._base)
+            scan = self.simulator.scan(pose, self._stamp_s(time_s))
+            yield "wifi/scan", scan_message(scan, self._base)
 
     def _cameras(self) -> Iterator[Message]:
         to_message = image.compressed_message if self.settings.compressed else image.image_message
@@ -118,13 +135,16 @@ class Feed:
                 yield f"camera_{name}/camera_info", info
                 yield f"camera_{name}/{self._image_topic}", to_message(frame, self._optical(name))
 
-    def _due(self, rate_hz: float, phase: float = 0.0) -> Iterator[tuple[float, Pose]]:
-        """The time and the pose of a sensor's latest capture, if that was during the last step."""
+    def _due(self, rate_hz: float, phase: float = 0.0) -> Iterator[tuple[float, Pose | None]]:
+        """The time and the pose of a sensor's latest capture, if that was during the last step.
+
+        In the closed lift, the pose is None.
+        """
         if rate_hz:
             captures = math.floor((self.robot.time_s - self._began_s) * rate_hz - phase)
             time_s = self._began_s + (captures + phase) / rate_hz
             if captures > math.floor((self._last_s - self._began_s) * rate_hz - phase):
-                yield time_s, self.robot.pose_at(time_s)
+                yield time_s, None if self.robot.in_lift else self.robot.pose_at(time_s)
 
     def _stamp_s(self, time_s: float) -> float:
         return time_s + self.settings.clock_offset_s

@@ -144,7 +144,7 @@ def move(robot: Robot, forward_m: float, turn_rad: float, duration_s: float) -> 
     start = robot.pose
     step = (forward_m * math.cos(start.yaw_rad), forward_m * math.sin(start.yaw_rad), turn_rad)
     poses = np.array([start.vector, start.vector + step])
-    robot.follow(Trajectory(np.array([0.0, duration_s]), poses))
+    robot.follow(Trajectory(np.array([0.0, duration_s]), poses, start.floor))
 
 
 def _report(handle: ServerGoalHandle, succeeded: bool) -> None:

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterable
-from itertools import cycle
+from dataclasses import replace
+from itertools import cycle, islice
 from typing import Any
 
 from geometry_msgs.msg import Twist
@@ -29,11 +30,15 @@ class SimRobot(WiviNode[RobotSettings]):
 
     def prepare(self) -> None:
         self._simulator = Simulator(self.settings.site, self.settings.cameras)
-        self._occupancy = self._simulator.building.occupancy
-        places = drives.anywhere(self._occupancy, _PATROL_PLACES, self.settings.seed)
-        numbers = self.settings.numbers("pose")
-        self._start = Pose(numbers[0], numbers[1], numbers[2]) if numbers else places[-1]
-        self._patrol = cycle(places)
+        floor = self.settings.floor_name
+        self._patrols = {
+            name: cycle(drives.anywhere(occupancy, _PATROL_PLACES, self.settings.seed, name))
+            for name, occupancy in self._simulator.building.maps.items()
+        }
+        if numbers := self.settings.numbers("pose"):
+            self._start = Pose(numbers[0], numbers[1], numbers[2], floor=floor)
+        else:
+            self._start = list(islice(self._patrols[floor], _PATROL_PLACES))[-1]
         self._simulator.observe(self._start)  # Without OpenGL, it fails here and not in a timer.
 
     def start(self) -> None:
@@ -55,7 +60,7 @@ class SimRobot(WiviNode[RobotSettings]):
             self._apply(self._applied, self.settings)
         robot = self._robot
         if self.settings.patrol and not (robot.remaining_s or self._navigation.is_busy):
-            self._drive_to(next(self._patrol))
+            self._drive_to(next(self._patrols[robot.pose.floor]))
         # Simulated time waits for a slow computer, so that no signal is left out.
         simulated_s = robot.time_s + 1 / self.settings.odometry_hz
         robot.advance_to(simulated_s if self.settings.publish_clock else self.now_s())
@@ -77,16 +82,24 @@ class SimRobot(WiviNode[RobotSettings]):
             self._feed.simulator = Simulator(new.site, new.cameras)
         if new.pose and new.pose != old.pose:
             x, y, yaw_rad = new.numbers("pose")
-            self._robot.put_at(Pose(x, y, yaw_rad))
+            self._robot.put_at(Pose(x, y, yaw_rad, floor=self._robot.pose.floor))
         if old.patrol and not new.patrol:
             self._robot.put_at(self._robot.pose)
-        if (new.pose, new.blocked, new.patrol) != (old.pose, old.blocked, old.patrol):
+        if new.floor_name != old.floor_name:
+            self._robot.ride(new.floor_name, new.ride_s)
+        if any(getattr(new, n) != getattr(old, n) for n in ("pose", "blocked", "patrol", "floor")):
             self._navigation.replan()
 
     def _drive_to(self, goal: Pose) -> bool:
+        if self._robot.in_lift:
+            return False
+        start = self._robot.pose
+        occupancy = self._simulator.building.maps[start.floor]
         speeds = Speeds(self.settings.speed_m_s, self.settings.turn_rad_s)
         obstacle = self.settings.numbers("blocked")
-        trajectory = drives.navigate(self._occupancy, self._robot.pose, goal, speeds, obstacle)
+        trajectory = drives.navigate(
+            occupancy, start, replace(goal, floor=start.floor), speeds, obstacle
+        )
         if trajectory:
             self._robot.follow(trajectory)
         return trajectory is not None

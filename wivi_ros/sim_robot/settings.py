@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
 from wivi.sim.rig import four_cameras
-from wivi.sim.site import MAX_ROOMS, OFFICE, Site
+from wivi.sim.site import MAX_FLOORS, MAX_ROOMS, OFFICE, Site
 from wivi.sim.trajectory import Speeds
 from wivi_ros.node import NodeSettings
 from wivi_ros.parameters import parameter
@@ -17,6 +17,7 @@ class RobotSettings(NodeSettings):
     rooms: int = parameter(
         OFFICE, "Number of rooms: 1, or an even number along a corridor.", 1, MAX_ROOMS
     )
+    floors: int = parameter(1, "Number of floors. Several are named 1, 2 and so on.", 1, MAX_FLOORS)
     seed: int = parameter(0, "Random seed. Another seed gives another building.", 0)
     day: int = parameter(
         0, "Days since the map was made. Light and furniture differ each day.", 0, 3650, live=True
@@ -56,7 +57,14 @@ class RobotSettings(NodeSettings):
     pose: tuple[str, ...] = parameter(
         (), "x, y and yaw of the start. Setting it later carries the robot there.", live=True
     )
+    floor: str = parameter(
+        "", "The floor to start on. Setting it later starts a lift ride on the spot.", live=True
+    )
+    ride_s: float = parameter(8.0, "Duration of a lift ride, in seconds.", 0, 3600)
 
+    publish_map: bool = parameter(
+        True, "Publish the map of the robot's floor, as a map server does."
+    )
     slam: bool = parameter(True, "Publish map->odom and amcl_pose, as AMCL does.", live=True)
     slam_offset: tuple[str, ...] = parameter((), "x, y and yaw added to the SLAM pose.", live=True)
     slam_sigma_m: float = parameter(
@@ -80,7 +88,7 @@ class RobotSettings(NodeSettings):
     )
 
     def __post_init__(self) -> None:
-        _ = self.site
+        self.site.level(self.floor_name)
         for name in ("pose", "slam_offset", "blocked", "early_stamps_s"):
             self.numbers(name)
         if unknown := set(self.dead_cameras) - set(names := self._rig):
@@ -89,7 +97,11 @@ class RobotSettings(NodeSettings):
     @property
     def site(self) -> Site:
         quarter, moved = (None if n < 0 else n for n in (self.redecorated, self.moved_access_point))
-        return Site(self.rooms, self.seed, self.day, quarter, moved)
+        return Site(self.rooms, self.seed, self.day, quarter, moved, self.floors)
+
+    @property
+    def floor_name(self) -> str:
+        return self.floor or self.site.floor_names[0]
 
     @property
     def cameras(self) -> dict[str, Camera]:
