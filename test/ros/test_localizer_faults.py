@@ -158,9 +158,9 @@ def test_another_map_stops_poses_and_map_to_odom_until_the_surveyed_one_returns(
     redrawn.info.origin.position.y += 1.0
     messages = drive.ros.listen(TFMessage, "/tf")
     publisher.publish(redrawn)
-    status = drive.problem("is not the map", "wivi realign")
+    status = drive.problem("not the one that was surveyed", "wivi realign")
     assert (status.status, status.hypotheses) == (Status.LOST, 0)
-    assert "is not the map" in status.reason
+    assert "not the one that was surveyed" in status.reason
 
     drive.let_pass(1.0)
     sent, poses = len(corrections(messages)), len(drive.poses)

@@ -8,7 +8,7 @@ from wivi.errors import WiviError
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.messages.geometry import occupancy_from_message
 from wivi.model.folder import Model
-from wivi.survey.map_change import REPLACED_SHARE, moved_share
+from wivi.survey.map_change import map_difference
 from wivi_ros.dds import LATCHED
 from wivi_ros.localizer.floors import Floors
 from wivi_ros.node import WiviNode
@@ -27,8 +27,8 @@ class MapCheck:
         self._awaited_until = time.monotonic() + START_GRACE_S
         self._model: Model | None = None
         self._map: OccupancyMap | None = None
-        self._differing: set[str] = set()
-        """The floors whose surveyed map is not the published one."""
+        self._differing: dict[str, str] = {}
+        """For each floor whose surveyed map is not the published one, a sentence that says so."""
 
     def use(self, model: Model) -> None:
         self._model = model
@@ -41,13 +41,10 @@ class MapCheck:
             return (
                 f"Waiting for {self._topic}, to compare it with the survey." if is_awaited else ""
             )
-        if self._model is None or not self._differing.issuperset(self._model.manifest.floors.names):
+        floors = self._model.manifest.floors.names if self._model else ()
+        if not floors or any(floor not in self._differing for floor in floors):
             return ""
-        return (
-            f"The map on {self._topic} is not the map that the model {self._model.folder} was "
-            "surveyed in, so poses would be in the wrong frame. Load the surveyed map, or move "
-            "the survey to the new map with `wivi realign` and train again."
-        )
+        return f"{self._topic}: {self._differing[self._floors.shown or floors[0]]}"
 
     def differs_on(self, floor: str) -> bool:
         return floor in self._differing
@@ -82,7 +79,7 @@ class MapCheck:
     def _compare(self) -> None:
         current, maps = self._map, self._model.maps if self._model else {}
         self._differing = {
-            floor
+            floor: difference
             for floor, surveyed in maps.items()
-            if current and moved_share(surveyed, current) > REPLACED_SHARE
+            if current and (difference := map_difference(surveyed, current))
         }

@@ -114,11 +114,12 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
         if obstacle := self._map_check.obstacle():
             return self._no_pose(obstacle)
         estimate, now_s = tracker.estimate(), self.now_s()
-        is_stale = now_s - estimate.stamp_s > inputs.signal_timeout_s
-        if is_stale or tracker.last_fix is None:
-            has_signal = inputs.signals.recent.stamp_s(now_s) is not None
-            return self._no_pose("Searching the survey." if has_signal else "No signal arrives.")
-        return estimate
+        oldest_s = now_s - inputs.signal_timeout_s
+        if tracker.last_fix and estimate.stamp_s >= oldest_s:
+            return estimate
+        signal_s = inputs.signals.recent.stamp_s(now_s)
+        has_signal = signal_s is not None and signal_s >= oldest_s
+        return self._no_pose("Searching the survey." if has_signal else "No signal arrives.")
 
     def _no_pose(self, reason: str) -> Estimate:
         return Estimate(Status.LOST, reason=reason, stamp_s=self.now_s())
