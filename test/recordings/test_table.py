@@ -93,7 +93,8 @@ def test_tables_as_people_save_them_read_as_the_clean_one(table, text):
         (CLEAN.replace("10.5", ""), "line 2 has no time"),
         (CLEAN.replace("b.png", "gone.png"), "line 3 names the file 'shots/gone.png'"),
         (CLEAN.replace("x,", "x (px),"), "unit of x is 'px'"),
-        (CLEAN.replace("10.5", "01/02/2027"), "line 2: time is '01/02/2027'"),
+        (CLEAN.replace("10.5", "01/02/2027"), "line 2: time is '01/02/2027'.*ISO 8601"),
+        ("time,x,y,rssi:a\n46401.41667,1,2,-50\n46401.41668,1,3,-50", "count of days"),
         (CLEAN.replace("10.5", "2027-13-01"), "not an ISO 8601 date"),
         (
             CLEAN.replace("b.png", "square.png").replace("a.png", "square.png"),
@@ -115,6 +116,7 @@ def test_what_cannot_be_understood_is_named(table, text, cause):
         "time,x,y,yaw,rssi:a\nms,cm,m,°,dBm\n1700000000500,125,-2,270,-50",
         "time,x,y,yaw°,rssi:a\n2023-11-14T22:13:20.5Z,1.25,-2,270,-50",
         "time (UTC),x,y,yaw (°),rssi:a\n2023-11-14 22:13:20.500,1.25,-2,270,-50",
+        "time,x,y,yaw,rssi:a\n2023/11/14 22:13:20.5,125 cm,-2m,270°,-50",
         "time;x;y;yaw [deg];rssi:a\n2023-11-15T00:13:20,5+02:00;1,25;-2;270;-50",
     ],
 )

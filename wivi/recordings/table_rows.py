@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise, zip_longest
 from pathlib import Path
+from statistics import median
 
 from wivi.errors import WiviError
 from wivi.geometry.pose import Pose
@@ -23,6 +24,7 @@ MAX_COORDINATE_M = 1e7
 WEAKEST_DBM = -120
 
 _MAX_TITLE_LINES = 30
+_SPREADSHEET_DAYS = (36_000, 73_000)
 _SIGNAL = re.compile(r"csi|(image|rssi):.+")
 _EMPTY = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
 # Programs write the floor 2 as 2.0 when its column has empty cells.
@@ -213,6 +215,17 @@ def _check_series(path: Path, rows: list[Row]) -> None:
     ]
     if untimed and any(row.time_s is not None for row in rows):
         raise WiviError(f"{path}, line {untimed[0].line} has no time, though other rows have.")
+    times_s = sorted({row.time_s for row in rows if row.time_s is not None})
+    # A spreadsheet counts days from 1900, and rows that are a second apart then differ by 0.00001.
+    if (
+        len(times_s) > 1
+        and _SPREADSHEET_DAYS[0] < times_s[0] <= times_s[-1] < _SPREADSHEET_DAYS[1]
+        and median(b - a for a, b in pairwise(times_s)) < 0.002
+    ):
+        raise WiviError(
+            f"{path}: time is {times_s[0]:.5f}, which seems to be a spreadsheet's count of days. "
+            "Format the column as a date, such as 2027-01-31 14:05:00.250, and save it again."
+        )
     # Odometry may count its turns past 2 pi, but not by more than a full turn in one row.
     headings = [(row.line, row.odometry.yaw_rad) for row in rows if row.odometry]
     for (_, before), (line, after) in pairwise(headings):

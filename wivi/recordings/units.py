@@ -34,7 +34,9 @@ FACTORS = {
 _IN_BRACKETS = re.compile(r"(.*?)\s*[(\[]\s*(.*?)\s*[)\]]")
 _AFTER_NAME = re.compile(r"(.*?)[\s_/-]*(°|(?<=[\s_/-])[^\W_]+)")
 _DBM = re.compile(r"[(\[]dbm[)\]]$")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T")
+_IN_CELL = re.compile(r"(.*\d)\s*(\D+)")
+_DATE = re.compile(r"\d+([-/.])\d+\1\d|\d:\d\d|\d{8}T")
+_YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
 
 
 def split_title(title: str) -> tuple[str, str]:
@@ -66,9 +68,11 @@ def check_unit(column: str, unit: str, where: str) -> None:
 
 
 def quantity(cell: str, column: str, unit: str, where: str) -> float:
-    """A cell in seconds, metres or radians. A time may also be a date."""
-    if column == "time" and _ISO_DATE.match(cell):
-        return date(cell, where)
+    """A cell in seconds, metres or radians. It may name its own unit, and a time may be a date."""
+    if column == "time" and _DATE.search(cell):
+        return date(_YEAR_FIRST.sub(r"\1-\2-\3", cell), where)
+    if (match := _IN_CELL.fullmatch(cell.lower())) and match[2] in FACTORS[column]:
+        cell, unit = match[1], match[2]
     return number(cell, where) * FACTORS[column].get(unit, 1.0)
 
 
