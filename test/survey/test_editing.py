@@ -11,6 +11,7 @@ from wivi.geometry.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 from wivi.recordings.importing import import_recordings
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.editing import realign
+from wivi.survey.map_change import map_difference
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
 
@@ -117,3 +118,10 @@ def test_realign_refuses_a_doubtful_fit_and_changes_nothing(tmp_path, old, bend,
     with SurveyDatabase.open(path) as site, pytest.raises(WiviError, match=cause):
         realign(site, redrawn(old, Pose(-4, 1, -0.7), bend))
     assert path.read_bytes() == before
+
+
+def test_a_map_shifted_along_its_walls_is_another_map_and_a_refurnished_one_is_not():
+    old, cells = building(), building().cells.copy()
+    assert "moved by 0.3 m" in map_difference(old, replace(old, origin=Pose(-0.7, -1)))
+    cells[10:60, 50], cells[10:60, 58] = FREE, OCCUPIED
+    assert map_difference(old, replace(old, cells=cells)) is None

@@ -48,7 +48,8 @@ def try_survey(recording: TrafficRecording) -> Iterator[Finding]:
 
 def try_model(recording: TrafficRecording, localizer: Localizer) -> Iterator[Finding]:
     """Tracks the first few seconds, and compares the answers with the SLAM pose if there is one."""
-    tracker, answers, faults, sentences = Tracker(localizer), [], Counter[str](), {}
+    tracker, answers, faults = Tracker(localizer), [], Counter[str]()
+    sentences: dict[str, str] = {}
     try:
         for observation, slam in islice(_spaced(recording), _MAX_FIXES):
             answers.append((estimate := tracker.update(observation), slam))

@@ -16,7 +16,7 @@ from wivi.survey.check import REASONS, check_survey
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.editing import merge
 from wivi.survey.file import is_survey_database
-from wivi.survey.map_change import REPLACED_SHARE, moved_share, surveyed_occupancy
+from wivi.survey.map_change import other_frame, surveyed_occupancy
 from wivi.survey.records import Added, State
 
 _HEADER_BYTES = 4096
@@ -144,10 +144,10 @@ def _compare_floors(site: SurveyDatabase, floors: Iterable[str], path: Path) -> 
 def _compare_maps(site: SurveyDatabase, maps: Mapping[str, OccupancyMap], path: Path) -> None:
     for floor, occupancy in maps.items():
         surveyed = surveyed_occupancy(site, floor)
-        if surveyed and (share := moved_share(surveyed, occupancy)) > REPLACED_SHARE:
+        if surveyed and (why := other_frame(surveyed, occupancy)):
             which = f" of floor {floor}" if floor else ""
             raise WiviError(
-                f"{path} has another map{which} than the surveys in {site.path}: {share:.0%} of "
-                "the walls differ. If it shows another floor, name that with --floor. If the map "
+                f"{path} has another map{which} than the surveys in {site.path}: {why}. "
+                "If it shows another floor, name that with --floor. If the map "
                 "was redrawn, first move the surveys into it with `wivi realign`."
             )

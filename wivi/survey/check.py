@@ -48,8 +48,11 @@ class Checked:
         if not (self.wrong_labels or self.stale_frames):
             return self.source
         source, kept = self.source, list(self.kept)
-        fields = {name: getattr(source, name) for name in Survey.__dataclass_fields__}
-        survey = Survey(**fields | {"samples": _Kept(source.samples, kept, self.stale_frames)})
+        fields: dict[str, Any] = {
+            name: getattr(source, name) for name in Survey.__dataclass_fields__
+        }
+        fields["samples"] = _Kept(source.samples, kept, self.stale_frames)
+        survey = Survey(**fields)
         vars(survey).update(poses=source.poses[kept], floors=source.floors[kept])
         return survey
 
@@ -114,7 +117,7 @@ def _wrong_labels(
     part: list[int], steps: Mapping[int, Step], off_map: np.ndarray
 ) -> dict[int, str]:
     """Of the samples of one survey on one floor."""
-    wrong = {}
+    wrong: dict[int, str] = {}
     # Between two stays on a floor, the robot has been in a lift.
     for stay in np.split(np.array(part), np.flatnonzero(np.diff(part) > 1) + 1):
         drive = [index for index in stay.tolist() if index in steps]

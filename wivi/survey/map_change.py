@@ -8,14 +8,13 @@ from scipy.spatial import KDTree
 from wivi.geometry.occupancy import OCCUPIED, UNKNOWN, OccupancyMap
 from wivi.survey.database import SurveyDatabase
 from wivi.survey.records import State
+from wivi.survey.registration import WALL_TOLERANCE_M, frame_shift_m
 
 EDITED_SHARE = 0.05
 """With more of the walls moved, the map is no longer the same."""
-REPLACED_SHARE = 0.4
+_REPLACED_SHARE = 0.4
 """With more, it has another frame or shows another place, and labels in the two must not mix."""
-
-WALL_TOLERANCE_M = 0.15
-"""A wall that has moved by less is the same wall."""
+_NOTICED_SHARE = 0.01
 
 
 def surveyed_occupancy(database: SurveyDatabase, floor: str = "") -> OccupancyMap | None:
@@ -26,13 +25,23 @@ def surveyed_occupancy(database: SurveyDatabase, floor: str = "") -> OccupancyMa
     return next(filter(None, maps), None)
 
 
+def other_frame(surveyed: OccupancyMap, current: OccupancyMap) -> str | None:
+    """If poses in the surveyed map would be wrong in the current one, a phrase that says why."""
+    if (share := moved_share(surveyed, current)) > _REPLACED_SHARE:
+        return f"{share:.0%} of the walls differ"
+    # When a map is shifted along its corridors, most of its walls still coincide.
+    if share > _NOTICED_SHARE and (shift_m := frame_shift_m(surveyed, current)) > WALL_TOLERANCE_M:
+        return f"its walls have all moved by {shift_m:.1f} m"
+    return None
+
+
 def map_difference(surveyed: OccupancyMap, current: OccupancyMap) -> str | None:
-    """If poses in the surveyed map would be wrong in the current one, a sentence that says so."""
-    if (share := moved_share(surveyed, current)) <= REPLACED_SHARE:
+    """`other_frame`, as a sentence for someone who wants to localize."""
+    if (why := other_frame(surveyed, current)) is None:
         return None
     return (
-        f"The map is not the one that was surveyed: {share:.0%} of the walls differ. Load the "
-        "surveyed map, or move the survey into this one with `wivi realign` and train again."
+        f"The map is not the one that was surveyed: {why}. Load the surveyed map, or move the "
+        "survey into this one with `wivi realign` and train again."
     )
 
 

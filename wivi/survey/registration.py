@@ -13,16 +13,19 @@ from scipy.spatial import KDTree
 
 from wivi.errors import WiviError
 from wivi.geometry.occupancy import FREE, OCCUPIED, OccupancyMap
-from wivi.geometry.pose import Pose
-from wivi.survey.map_change import REPLACED_SHARE, WALL_TOLERANCE_M
+from wivi.geometry.pose import IDENTITY, Pose
 
+WALL_TOLERANCE_M = 0.15
+"""A wall that has moved by less is the same wall."""
+_MAX_MISFIT, _MAX_LOCAL_MISFIT = 0.4, 0.6
+"""The share of the walls that may differ, in the whole map and around one surveyed place."""
 _COARSE_CELLS, _MAX_COARSE_CELLS, _MIN_COARSE_M = 128, 512, 0.15
-_HEADINGS, _PEAKS_A_HEADING, _CANDIDATES = 180, 3, 40
+_HEADING_STEP_DEG, _PEAKS_A_HEADING, _CANDIDATES = 2, 3, 40
 _MIN_WALL_CELLS = 50
 _DISTINCT_M = 0.5
 """Two motions are different answers if they put the walls this far apart."""
 _PART_SPACING_M, _PART_RADIUS_M = 3.0, 4.0
-_MAX_MISFIT_SHARE = 0.02
+_MAX_SAMPLES_AMISS = 0.02
 """Of the survey's samples, how many may lie in parts of the map that do not fit."""
 
 
@@ -57,16 +60,9 @@ def register(old: OccupancyMap, new: OccupancyMap, surveyed_xy: np.ndarray) -> P
     """new_from_old. It must be unique, and hold around each of (N, 2) points in the old map."""
     source, target = _Walls(old, "surveyed"), _Walls(new, "new")
     tolerance_m = max(WALL_TOLERANCE_M, old.resolution_m, new.resolution_m)
-    cell_m = max(
-        source.extent_m / _COARSE_CELLS, target.extent_m / _MAX_COARSE_CELLS, _MIN_COARSE_M
-    )
-    motions = [
-        _icp(source.xy[:600], target, motion, 2 * cell_m, tolerance_m)
-        for motion in _proposals(source, target, cell_m)
-    ]
-    misfits = np.array([_misfit(source, target, motion, tolerance_m) for motion in motions])
+    motions, misfits = _candidates(source, target, tolerance_m, 180)
     best = _icp(source.xy[:20_000], target, motions[misfits.argmin()], 2 * tolerance_m, tolerance_m)
-    if (misfit := _misfit(source, target, best, tolerance_m)) > REPLACED_SHARE:
+    if (misfit := _misfit(source, target, best, tolerance_m)) > _MAX_MISFIT:
         raise WiviError(
             f"The two maps do not fit: at best, {misfit:.0%} of the walls differ. The new map "
             "shows another place, or one of the two is bent or scaled."
@@ -84,6 +80,36 @@ def register(old: OccupancyMap, new: OccupancyMap, surveyed_xy: np.ndarray) -> P
     return best
 
 
+def frame_shift_m(old: OccupancyMap, new: OccupancyMap) -> float:
+    """How far the walls have moved together, if the new map is the old with its origin moved.
+
+    Zero unless that explains most of the difference. Only turns of a few degrees are tried.
+    """
+    try:
+        source, target = _Walls(old, "surveyed"), _Walls(new, "new")
+    except WiviError:
+        return 0.0
+    tolerance_m = max(WALL_TOLERANCE_M, old.resolution_m, new.resolution_m)
+    motions, misfits = _candidates(source, target, tolerance_m, _HEADING_STEP_DEG)
+    if misfits.min() >= _misfit(source, target, IDENTITY, tolerance_m) / 2:
+        return 0.0
+    return _apart_m(source.xy[:600], motions[misfits.argmin()], IDENTITY)
+
+
+def _candidates(
+    source: _Walls, target: _Walls, tolerance_m: float, turn_deg: int
+) -> tuple[list[Pose], np.ndarray]:
+    """Motions that fit locally, and the (motions,) share of the walls that then differ."""
+    cell_m = max(
+        source.extent_m / _COARSE_CELLS, target.extent_m / _MAX_COARSE_CELLS, _MIN_COARSE_M
+    )
+    motions = [
+        _icp(source.xy[:600], target, motion, 2 * cell_m, tolerance_m)
+        for motion in _proposals(source, target, cell_m, turn_deg)
+    ]
+    return motions, np.array([_misfit(source, target, one, tolerance_m) for one in motions])
+
+
 def _moved(motion: Pose, xy: np.ndarray) -> np.ndarray:
     return xy @ motion.matrix[:2, :2].T + motion.xy
 
@@ -92,14 +118,14 @@ def _apart_m(xy: np.ndarray, first: Pose, second: Pose) -> float:
     return float(np.linalg.norm(_moved(first, xy) - _moved(second, xy), axis=1).mean())
 
 
-def _proposals(source: _Walls, target: _Walls, cell_m: float) -> list[Pose]:
-    """The best distinct peaks of the correlation, over all headings."""
+def _proposals(source: _Walls, target: _Walls, cell_m: float, turn_deg: int) -> list[Pose]:
+    """The best distinct peaks of the correlation, over headings within `turn_deg` of zero."""
     centres = [(walls.xy.min(axis=0) + walls.xy.max(axis=0)) / 2 for walls in (source, target)]
     small, large = (math.ceil(walls.extent_m / cell_m) + 6 for walls in (source, target))
     template, size = source.image(centres[0], small, cell_m), fft.next_fast_len(small + large, True)
     spectrum = fft.rfft2(target.image(centres[1], large, cell_m), (size, size))
     peaks = []
-    for yaw_rad in np.linspace(0, math.tau, _HEADINGS, endpoint=False).tolist():
+    for yaw_rad in map(math.radians, range(-turn_deg, turn_deg + 1, _HEADING_STEP_DEG)):
         turn = cv2.getRotationMatrix2D(((small - 1) / 2,) * 2, -math.degrees(yaw_rad), 1.0)
         turned = cv2.warpAffine(template, turn, (small, small))
         scores = fft.irfft2(spectrum * fft.rfft2(turned, (size, size)).conj(), (size, size))
@@ -156,9 +182,9 @@ def _check_rigid(
             np.mean(target.distances_m(_moved(one, xy)) <= tolerance_m) for one in (motion, local)
         )
         has_moved = _apart_m(xy, motion, local) > tolerance_m and alone > whole + 0.1
-        if has_moved or whole < 1 - REPLACED_SHARE * 1.5:
+        if has_moved or whole < 1 - _MAX_LOCAL_MISFIT:
             misfits.append((int(count), *centre.tolist()))
-    if (count := sum(misfit[0] for misfit in misfits)) > _MAX_MISFIT_SHARE * len(surveyed_xy):
+    if (count := sum(misfit[0] for misfit in misfits)) > _MAX_SAMPLES_AMISS * len(surveyed_xy):
         _, x, y = max(misfits)
         raise WiviError(
             f"No rigid motion fits the whole survey: {count} of its {len(surveyed_xy)} samples lie "

@@ -9,7 +9,7 @@ from wivi.estimate import Hypothesis, Status
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
 from wivi.survey.database import SurveyDatabase
-from wivi.survey.map_change import EDITED_SHARE, REPLACED_SHARE, moved_share, surveyed_occupancy
+from wivi.survey.map_change import EDITED_SHARE, moved_share, other_frame, surveyed_occupancy
 from wivi.survey.records import State
 from wivi.survey.sample import Sample
 from wivi.survey.slam import FAR_M, FAR_RAD, SlamReading, SlamTrust, disagrees
@@ -91,8 +91,9 @@ class LabelValidator:
         surveyed = surveyed_occupancy(self.database, self.floor)
         share = moved_share(surveyed, self.occupancy) if surveyed and self.occupancy else 0.0
         was = bool(self.map_warning), self._is_other_map
-        self._is_other_map, self.map_warning = share > REPLACED_SHARE, ""
-        if share > EDITED_SHARE:
+        why = surveyed and self.occupancy and other_frame(surveyed, self.occupancy)
+        self._is_other_map, self.map_warning = bool(why), ""
+        if why or share > EDITED_SHARE:
             cure = "Survey again, or go back to the old map."
             if self._is_other_map:
                 cure = (
