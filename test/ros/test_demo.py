@@ -30,7 +30,7 @@ def test_a_recorded_bag_gives_each_frame_its_true_pose(tmp_path, simulator):
 def test_the_real_node_follows_a_later_drive(tmp_path, sim_model, later_simulator):
     places = [Pose(1.5, 2.0), Pose(3.0, 2.5, 1.0)]
     drive = drive_through(later_simulator.site, places, sim_model)
-    assert np.ptp(drive.estimates[:, 0]) > 1
+    assert np.ptp(drive.legs[0].estimates[:, 0]) > 1
     assert (np.median(drive.errors, axis=0) < [0.1, 2.0]).all()
     save_picture(tmp_path / "demo.png", drive, later_simulator, "A title")
     assert cv2.imread(str(tmp_path / "demo.png")).std() > 20

@@ -7,14 +7,18 @@ from typer import Option
 
 
 def command(
-    method: Annotated[str, Option(help="lrf-wivi, jvwl or either with -paper.")] = "lrf-wivi",
+    method: Annotated[
+        str, Option(help="lrf-wivi, jvwl, lrf-wivi-paper or jvwl-paper.")
+    ] = "lrf-wivi",
     out: Annotated[
-        Path, Option(metavar="FOLDER", help="For the map, the survey, the model and the picture.")
+        Path,
+        Option(metavar="FOLDER", help="Where the maps, the survey, the model and the picture go."),
     ] = Path("out/demo"),
     surveyor: Annotated[
         bool, Option("--surveyor", help="Let the surveyor node survey, rather than record a bag.")
     ] = False,
-    rooms: Annotated[int, Option(help="Of the building: 1 or an even number.")] = 6,
+    rooms: Annotated[int, Option(help="Rooms on each floor: 1 or an even number.")] = 4,
+    floors: Annotated[int, Option(help="With more than one, the robot rides the lift.")] = 2,
     seed: Annotated[int, Option(min=0, help="Another seed gives another building.")] = 0,
 ) -> None:
     """Survey a simulated building, train, and localize in it with the real ROS nodes."""
@@ -27,4 +31,4 @@ def command(
         raise WiviError("The demo needs ROS 2 and this package's messages. Run `make demo`.")
     from wivi_ros.demo.run import run_demo
 
-    print(run_demo(out, Site(rooms, seed), method, surveyor))
+    print(run_demo(out, Site(rooms, seed, floors=floors), method, surveyor))

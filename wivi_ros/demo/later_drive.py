@@ -1,11 +1,14 @@
 """The real nodes, on a drive through the building on a later day."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav2_msgs.action import NavigateToPose
+from std_msgs.msg import String
 from wivi_localization.msg import Status
 
 from wivi.errors import WiviError
@@ -16,62 +19,111 @@ from wivi.progress import progress
 from wivi.sim.site import Site
 from wivi.sim.trajectory import Trajectory
 from wivi_ros.dds import LATCHED
-from wivi_ros.demo.operator import private_operator
+from wivi_ros.demo.operator import Operator, private_operator
 from wivi_ros.messages.geometry import header, pose_message
 
 _ROBOT = {"publish_clock": True, "time_factor": 2.0, "speed_m_s": 0.8, "turn_rad_s": 1.2}
+_WITHOUT_SLAM = {"slam": False, "compressed": True, "ride_s": 5.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Leg:
+    """The part of a drive on one floor, in that floor's map frame. It ends with the next ride."""
+
+    truth: Trajectory
+    """Its times count from the start of the whole drive."""
+    times_s: np.ndarray
+    """(poses,) when each pose was published for."""
+    estimates: np.ndarray
+    """(poses, 3) x, y and yaw, as the node published them."""
+    named_floor: str
+    """What the node last said on `wivi/floor`."""
+
+    @property
+    def errors(self) -> np.ndarray:
+        """(poses, 2) metres and degrees."""
+        truths = np.array([self.truth.pose_at(time_s).vector for time_s in self.times_s])
+        misses = self.estimates - truths.reshape(-1, 3)
+        return np.column_stack([np.hypot(*misses.T[:2]), np.degrees(abs(wrap_angle(misses[:, 2])))])
 
 
 @dataclass(frozen=True, eq=False)
 class Drive:
-    truth: Trajectory
-    times_s: np.ndarray
-    """(poses,) when each pose was published for, on the trajectory's clock."""
-    estimates: np.ndarray
-    """(poses, 3) x, y and yaw, as the node published them."""
+    legs: list[Leg]
     has_heading: bool
     ok: float
     """The share of the node's status messages that said so."""
 
     @property
     def errors(self) -> np.ndarray:
-        """(poses, 2) metres and degrees."""
-        misses = self.estimates - [self.truth.pose_at(time_s).vector for time_s in self.times_s]
-        return np.column_stack([np.hypot(*misses.T[:2]), np.degrees(abs(wrap_angle(misses[:, 2])))])
+        return np.vstack([leg.errors for leg in self.legs])
+
+    @property
+    def duration_s(self) -> float:
+        return self.legs[-1].truth.duration_s
 
 
-def drive_through(site: Site, places: list[Pose], model: Path) -> Drive:
-    """The robot has no SLAM now, and the localizer is given no start pose."""
-    start = places[0].vector.tolist()
+def drive_through(site: Site, places: Sequence[Pose], model: Path) -> Drive:
+    """The robot has no SLAM now, and the localizer is given no start pose.
+
+    Before a place on another floor, the robot rides the lift from where it stands.
+    """
+    start = {"pose": places[0].vector.tolist(), "floor": places[0].floor}
     node = "jvwl_node" if Manifest.read(model).method.startswith("jvwl") else "lrf_wivi_node"
     with private_operator() as operator:
         truths = operator.listen(PoseStamped, "ground_truth")
         poses = operator.listen(PoseStamped, "wivi/pose")
         statuses = operator.listen(Status, "wivi/status", LATCHED)
-        building = {"rooms": site.rooms, "seed": site.seed, "day": site.day}
-        operator.start("sim_robot", **building, **_ROBOT, pose=start, slam=False, compressed=True)
+        names = operator.listen(String, "wivi/floor", LATCHED)
+        operator.start("sim_robot", **site_parameters(site), **start, **_ROBOT, **_WITHOUT_SLAM)
         operator.start(node, model=model, use_sim_time=True)
         # Between look-alike rooms, the first pose may have to wait for the robot to move.
         operator.wait_for(lambda: truths and statuses and statuses[-1].hypotheses, "a first fix")
         del truths[:-1], statuses[:]
-        for place in progress(places[1:], "Driving"):
-            goal = PoseStamped(header=header(0, "map"), pose=pose_message(place))
-            operator.ask(NavigateToPose, "navigate_to_pose", NavigateToPose.Goal(pose=goal))
+        firsts, floors = [0], []
+        for floor, goals in groupby(places[1:], lambda place: place.floor):
+            if floors:
+                firsts.append(_ride(operator, floor, truths))
+            for place in progress(list(goals), f"Driving on floor {floor}" if floor else "Driving"):
+                goal = PoseStamped(header=header(0, "map"), pose=pose_message(place))
+                operator.ask(NavigateToPose, "navigate_to_pose", NavigateToPose.Goal(pose=goal))
+            floors.append((floor, names[-1].data if names else ""))
 
-    if not poses:
+    began_s = stamp_of(truths[0])
+    (true_s, true), (times_s, estimates) = _timed(truths, began_s), _timed(poses, began_s)
+    legs = []
+    for (first, end), (floor, named) in zip(pairwise([*firsts, len(truths)]), floors, strict=True):
+        true[first:end, 2] = np.unwrap(true[first:end, 2])
+        truth = Trajectory(true_s[first:end], true[first:end], floor)
+        during = (times_s >= truth.times_s[0]) & (times_s <= truth.times_s[-1])
+        legs.append(Leg(truth, times_s[during], estimates[during], named))
+    if not any(len(leg.times_s) for leg in legs):
         raise WiviError(f"{node} was never sure of a pose. It last said: {statuses[-1].reason}")
-    (true_s, true), (times_s, estimates) = _timed(truths), _timed(poses)
-    true[:, 2] = np.unwrap(true[:, 2])
-    during = (times_s >= true_s[0]) & (times_s <= true_s[-1])
     return Drive(
-        Trajectory(true_s - true_s[0], true),
-        times_s[during] - true_s[0],
-        estimates[during],
+        legs,
         has_heading=any(status.heading_known for status in statuses),
         ok=float(np.mean([status.status == Status.OK for status in statuses])),
     )
 
 
-def _timed(messages: list[PoseStamped]) -> tuple[np.ndarray, np.ndarray]:
-    poses = [pose_from_message(message).vector for message in messages]
-    return np.array([stamp_of(message) for message in messages]), np.array(poses)
+def site_parameters(site: Site) -> dict[str, int]:
+    """Those of `sim_robot`."""
+    return {"rooms": site.rooms, "floors": site.floors, "seed": site.seed, "day": site.day}
+
+
+def _ride(operator: Operator, floor: str, truths: list[PoseStamped]) -> int:
+    """Returns the index of the first true pose on the new floor, whose frame is another."""
+    stood, first = pose_from_message(truths[-1]), len(truths)
+
+    def arrivals() -> list[int]:
+        indices = range(first, len(truths))
+        return [i for i in indices if not pose_from_message(truths[i]).is_near(stood, 0.2, 0.2)]
+
+    operator.set("sim_robot", floor=floor)
+    operator.wait_for(arrivals, "the lift to arrive")
+    return arrivals()[0]
+
+
+def _timed(messages: list[PoseStamped], began_s: float) -> tuple[np.ndarray, np.ndarray]:
+    poses = np.array([pose_from_message(message).vector for message in messages]).reshape(-1, 3)
+    return np.array([stamp_of(message) - began_s for message in messages]), poses

@@ -9,8 +9,10 @@ from typing import Any
 
 import rclpy
 from action_msgs.msg import GoalStatus
+from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 
 from wivi.errors import WiviError
@@ -57,6 +59,18 @@ class Operator:
         if ended.result().status != GoalStatus.STATUS_SUCCEEDED:
             raise WiviError(f"{name} failed: {ended.result().result}{self._logs()}")
         return ended.result().result
+
+    def set(self, node_name: str, **parameters: Any) -> None:
+        """Sets live parameters of another node."""
+        client = self._node.create_client(SetParameters, f"{node_name}/set_parameters")
+        self.wait_for(client.service_is_ready, f"the parameters of {node_name}")
+        values = [Parameter(name, value=v).to_parameter_msg() for name, v in parameters.items()]
+        call = client.call_async(SetParameters.Request(parameters=values))
+        self.wait_for(call.done, f"{node_name} to take its parameters")
+        self._node.destroy_client(client)
+        for result in call.result().results:
+            if not result.successful:
+                raise WiviError(f"{node_name} refused a parameter: {result.reason}")
 
     def wait_for(
         self, condition: Callable[[], object], what: str, patience_s: float = _PATIENCE_S
