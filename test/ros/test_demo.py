@@ -4,8 +4,12 @@ import pytest
 
 from wivi import Pose, WiviError
 from wivi.recordings.inputs import open_recording
+from wivi.sim import drives
+from wivi.sim.simulator import Simulator
 from wivi.sim.site import TINY, Site
 from wivi.sim.trajectory import Trajectory
+from wivi.train.settings import TrainSettings
+from wivi.train.training import train
 from wivi_ros.demo.later_drive import drive_through
 from wivi_ros.demo.picture import save_picture
 from wivi_ros.demo.run import run_demo
@@ -34,6 +38,21 @@ def test_the_real_node_follows_a_later_drive(tmp_path, sim_model, later_simulato
     assert (np.median(drive.errors, axis=0) < [0.1, 2.0]).all()
     save_picture(tmp_path / "demo.png", drive, later_simulator, "A title")
     assert cv2.imread(str(tmp_path / "demo.png")).std() > 20
+
+
+def test_the_real_node_names_the_floor_that_the_lift_opened_on(tmp_path):
+    """With WiFi alone, which is what tells the floors apart."""
+    site = Site(TINY, floors=2)
+    survey = drives.survey(Simulator(site, {}, with_csi=False), period_s=0.4)
+    train(survey, tmp_path / "model", TrainSettings(threads=1))
+    places = [(1.8, "1"), (2.2, "1"), (3.0, "2"), (1.6, "2")]
+    drive = drive_through(
+        site, [site.to_map(Pose(x, 2.0), f) for x, f in places], tmp_path / "model"
+    )
+    below, above = drive.legs
+    assert (below.named_floor, above.named_floor) == ("1", "2")
+    assert above.truth.pose_at(0).distance_to(site.to_map(Pose(2.2, 2.0), "2")) < 0.15
+    assert np.median(above.errors[:, 0]) < 1.5
 
 
 def test_the_demo_leaves_a_folder_of_other_files_alone(tmp_path):

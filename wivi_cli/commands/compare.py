@@ -16,10 +16,16 @@ def command(
         Path,
         Option(metavar="FOLDER", file_okay=False, help="Where tables.md and the CDF plots go."),
     ] = Path("comparison"),
-    grid: Annotated[float | None, Option(min=0.01, help="As for `wivi train`.")] = None,
-    threads: Annotated[int | None, Option(min=1, help="By default, one a core.")] = None,
+    grid: Annotated[
+        float | None, Option(min=0.01, help="Metres between reference points, as for `wivi train`.")
+    ] = None,
+    threads: Annotated[
+        int | None, Option(min=1, help="The number of threads. By default, one for each core.")
+    ] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same errors.")] = 0,
-    epochs: Annotated[int | None, Option(min=1, help="For every variant.")] = None,
+    epochs: Annotated[
+        int | None, Option(min=1, help="Passes over the survey, for every variant.")
+    ] = None,
     namespace: Namespace = None,
     pose_topic: PoseTopic = None,
     map_frame: MapFrame = None,

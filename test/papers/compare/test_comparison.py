@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from wivi import Observation, WiviError
+from wivi import Observation, Pose, Scan, WiviError
 from wivi.papers.compare import decisions, pictures
+from wivi.papers.compare.bench import Bench
 from wivi.papers.compare.comparison import compare
 from wivi.papers.compare.sift import SiftSearch
 from wivi.retrieval.areas import Areas
-from wivi.survey.sample import Survey
+from wivi.survey.sample import Sample, Survey
 from wivi.train.settings import TrainSettings
 from wivi_cli.main import app
 
@@ -71,6 +72,20 @@ def test_the_command_runs_only_what_the_signals_allow(tmp_path):
     assert mean_m(result.stdout, "SVM alone") < 1
     assert "LRF-WiVi" not in result.stdout
     assert (tmp_path / "out" / "tables.md").is_file()
+
+
+def test_floors_with_the_same_coordinates_are_kept_apart():
+    samples = [
+        Sample(Observation(scans=[Scan({f"{floor}a": -40.0 - x, f"{floor}b": x - 80.0})]), pose)
+        for floor in "12"
+        for x in range(20)
+        for pose in [Pose(x if floor == "1" else 19 - x, floor=floor)]
+    ]
+    queries = [(sample.observation, sample.pose) for sample in samples]
+    bench = Bench(Survey(samples), queries, SETTINGS)
+    assert np.ptp(bench.points[:, 0]) > 100
+    scores = bench.score(lambda query: bench.survey.poses[query, [0, 1, 3]])
+    assert (scores.right_floor, scores.error_m.max) == (1, 0)
 
 
 def test_sift_finds_the_matching_sample_but_only_within_the_chosen_areas(survey_with):

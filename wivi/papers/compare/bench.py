@@ -12,6 +12,7 @@ from wivi.errors import WiviError
 from wivi.estimate import Estimate, Status
 from wivi.evaluate.outcomes import Outcome, Query
 from wivi.evaluate.scores import Scores, score
+from wivi.geometry.pose import Pose
 from wivi.papers.published import without_heading
 from wivi.papers.shared_cnn import SharedCnn
 from wivi.papers.signals import Signals
@@ -53,7 +54,7 @@ class Features:
 
 class Bench:
     def __init__(self, survey: Survey, queries: Iterable[Query], settings: TrainSettings) -> None:
-        self.survey = survey
+        self.survey = survey = survey.in_building_frame()
         self.settings = settings
         tests = [Sample(_compressed(seen), truth) for seen, truth in queries if truth is not None]
         if not tests:
@@ -85,7 +86,7 @@ class Bench:
 
     def score(self, variant: Variant, spent_cpu_s: float = 0.0) -> Scores:
         """`spent_cpu_s` is what each query's cached features took."""
-        outcomes = []
+        outcomes, layout = [], self.survey.layout
         for index, truth in enumerate(self.truths):
             start_s = time.process_time()
             xyz = variant(index)
@@ -93,9 +94,11 @@ class Bench:
             if xyz is None:
                 estimate = Estimate(Status.LOST)
             else:
-                estimate = Estimate(Status.OK, (without_heading(xyz, np.eye(2).tolist()),))
+                best = without_heading(xyz, np.eye(2).tolist())
+                estimate = Estimate(Status.OK, (replace(best, pose=layout.to_floor(best.pose)),))
             outcomes.append(Outcome(estimate, truth, cpu_s=cpu_s))
-        return score(outcomes, self.points)
+        points = [layout.to_floor(Pose(x, y)).xy for x, y, _ in self.points.tolist()]
+        return score(outcomes, np.array(points))
 
 
 def _compressed(observation: Observation) -> Observation:
