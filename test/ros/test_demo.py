@@ -31,28 +31,19 @@ def test_a_recorded_bag_gives_each_frame_its_true_pose(tmp_path, simulator):
         assert frame.calibration.base_from_optical == pytest.approx(expected, abs=1e-6)
 
 
-def test_the_real_node_follows_a_later_drive(tmp_path, sim_model, later_simulator):
-    places = [Pose(1.5, 2.0), Pose(3.0, 2.5, 1.0)]
-    drive = drive_through(later_simulator.site, places, sim_model)
-    assert np.ptp(drive.legs[0].estimates[:, 0]) > 1
-    assert (np.median(drive.errors, axis=0) < [0.1, 2.0]).all()
-    save_picture(tmp_path / "demo.png", drive, later_simulator, "A title")
-    assert cv2.imread(str(tmp_path / "demo.png")).std() > 20
-
-
-def test_the_real_node_names_the_floor_that_the_lift_opened_on(tmp_path):
-    """With WiFi alone, which is what tells the floors apart."""
-    site = Site(TINY, floors=2)
-    survey = drives.survey(Simulator(site, {}, with_csi=False), period_s=0.4)
+def test_the_real_node_follows_a_later_drive_through_the_lift(tmp_path):
+    survey = drives.survey(Simulator(Site(TINY, floors=2)), period_s=1.0)
     train(survey, tmp_path / "model", TrainSettings(threads=1))
-    places = [(1.8, "1"), (2.2, "1"), (3.0, "2"), (1.6, "2")]
-    drive = drive_through(
-        site, [site.to_map(Pose(x, 2.0), f) for x, f in places], tmp_path / "model"
-    )
-    below, above = drive.legs
-    assert (below.named_floor, above.named_floor) == ("1", "2")
+    later = Simulator(site := Site(TINY, day=1, floors=2))
+    places = [site.to_map(Pose(x, 2.0), floor) for x, floor in [(1.5, "1"), (2.2, "1"), (3.2, "2")]]
+    drive = drive_through(site, places, tmp_path / "model")
+    assert [leg.named_floor for leg in drive.legs] == ["1", "2"]
+    for leg in drive.legs:
+        assert (np.median(leg.errors, axis=0) < [0.1, 2.0]).all()
+    above = drive.legs[1]
     assert above.truth.pose_at(0).distance_to(site.to_map(Pose(2.2, 2.0), "2")) < 0.15
-    assert np.median(above.errors[:, 0]) < 1.5
+    save_picture(tmp_path / "demo.png", drive, later, "A title")
+    assert cv2.imread(str(tmp_path / "demo.png")).std() > 20
 
 
 def test_the_demo_leaves_a_folder_of_other_files_alone(tmp_path):

@@ -23,7 +23,8 @@ from wivi_ros.demo.operator import Operator, private_operator
 from wivi_ros.messages.geometry import header, pose_message
 
 _ROBOT = {"publish_clock": True, "time_factor": 2.0, "speed_m_s": 0.8, "turn_rad_s": 1.2}
-_WITHOUT_SLAM = {"slam": False, "compressed": True, "ride_s": 5.0}
+_ROBOT |= {"compressed": True, "ride_s": 5.0, "nav2_delay_s": 0.0}
+_SLAM_TOPICS = ("/tf", "amcl_pose")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ class Drive:
 
 
 def drive_through(site: Site, places: Sequence[Pose], model: Path) -> Drive:
-    """The robot has no SLAM now, and the localizer is given no start pose.
+    """The localizer gets no start pose and no SLAM pose. Only the robot's navigation has those.
 
     Before a place on another floor, the robot rides the lift from where it stands.
     """
@@ -75,7 +76,7 @@ def drive_through(site: Site, places: Sequence[Pose], model: Path) -> Drive:
         poses = operator.listen(PoseStamped, "wivi/pose")
         statuses = operator.listen(Status, "wivi/status", LATCHED)
         names = operator.listen(String, "wivi/floor", LATCHED)
-        operator.start("sim_robot", **site_parameters(site), **start, **_ROBOT, **_WITHOUT_SLAM)
+        operator.start("sim_robot", _SLAM_TOPICS, **site_parameters(site), **start, **_ROBOT)
         operator.start(node, model=model, use_sim_time=True)
         # Between look-alike rooms, the first pose may have to wait for the robot to move.
         operator.wait_for(lambda: truths and statuses and statuses[-1].hypotheses, "a first fix")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -35,8 +35,10 @@ class Operator:
         self._executor.add_node(self._node)
         stack.callback(self._executor.shutdown)
 
-    def start(self, executable: str, **parameters: Any) -> None:
-        process = Process(node_command(executable, parameters))
+    def start(self, executable: str, hidden: Sequence[str] = (), **parameters: Any) -> None:
+        """The node's `hidden` topics get other names, so that no other node hears them."""
+        remaps = [word for name in hidden for word in ("-r", f"{name}:=hidden/{name.strip('/')}")]
+        process = Process(node_command(executable, parameters, ros_arguments=remaps))
         self._processes[executable] = self._stack.enter_context(process)
 
     def listen(self, message_type: type, topic: str, qos: QoSProfile | int = 100) -> list[Any]:
