@@ -20,7 +20,7 @@ class Method:
     """A subclass of Localizer."""
 
 
-_STAGED = Method("wivi.train.stages:fit", "wivi.locate.staged:StagedLocalizer")
+_STAGED = Method("wivi.train.stages:fit", "wivi.locate.pipeline:StagedLocalizer")
 
 METHODS = {
     "lrf-wivi": _STAGED,

@@ -7,6 +7,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from wivi.evaluate.outcomes import Outcome, Query, answer
+from wivi.locate.bad_frames import Locate
+from wivi.locate.explanation import explaining
 from wivi.locate.localizer import Localizer
 from wivi.model.manifest import Manifest
 from wivi.recordings.recording import Recording
@@ -15,14 +17,21 @@ from wivi.track.tracker import Tracker
 log = logging.getLogger(__name__)
 
 
-def replay(localizer: Localizer, recording: Recording, track: bool = False) -> Iterator[Outcome]:
-    """One outcome per query, in order, on no more threads than the model was loaded with."""
+def replay(
+    localizer: Localizer, recording: Recording, track: bool = False, explain: Path | None = None
+) -> Iterator[Outcome]:
+    """One outcome per query, in order, on no more threads than the model was loaded with.
+
+    `explain` names a new folder, for each query's matches and evidence.
+    """
     queries = _minding_names(recording.queries(), localizer.manifest, recording.path)
+    locate: Locate = localizer.locate
+    if track:
+        locate, queries = Tracker(localizer).update, _minding_odometry(queries, recording.path)
+    if explain:
+        locate = explaining(locate, localizer, explain)
     with threadpool_limits(localizer.model.threads):
-        if track:
-            yield from answer(Tracker(localizer).update, _minding_odometry(queries, recording.path))
-        else:
-            yield from answer(localizer.locate, queries)
+        yield from answer(locate, queries)
     for what, count in recording.dropped.items():
         log.warning("%s: left out %d %s.", recording.path, count, what)
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import cv2
 import numpy as np
-from transforms3d.euler import euler2mat
+from transforms3d.euler import euler2mat, mat2euler
 
 from wivi.errors import WiviError
 
@@ -80,6 +82,25 @@ class Camera:
         if not np.linalg.norm(self.xyz) <= 20:
             raise WiviError(f"its place on the robot is {self.xyz}. Give it in metres.")
         return self
+
+    def is_close(self, other: Camera) -> bool:
+        """Whether the two differ only by rounding, or by the size of their images."""
+        if self == other or math.dist(self.xyz, other.xyz) > 1e-3:
+            return self == other
+        scaled = other.resized(self.size).intrinsics
+        lenses = zip_longest(self.distortion, other.distortion, fillvalue=0.0)
+        return (
+            self.fisheye == other.fisheye
+            and math.dist(self.intrinsics, scaled) < 0.05
+            and all(abs(ours - theirs) < 1e-4 for ours, theirs in lenses)
+            and np.abs(self.base_from_optical - other.base_from_optical).max() < 1e-3
+        )
+
+    def turned(self, rotation_rad: np.ndarray) -> Camera:
+        """The same camera after a turn on its mount, by a rotation vector in the base's frame."""
+        turn = cv2.Rodrigues(np.asarray(rotation_rad, float))[0]
+        roll, pitch, yaw = mat2euler(turn @ euler2mat(*self.rpy))
+        return replace(self, rpy=(roll, pitch, yaw))
 
     def fitted(self, size: tuple[int, int]) -> Camera:
         """The calibration for images of this size. They may have been scaled, but not cropped."""

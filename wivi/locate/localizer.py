@@ -7,7 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from wivi.estimate import Estimate, Hypothesis
+from wivi.geometry.camera import Camera
 from wivi.model.folder import Model
+from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 
 
@@ -47,9 +49,25 @@ class Localizer(ABC):
         estimate = self._locate(observation, near, search)
         found = (replace(h, pose=layout.to_floor(h.pose)) for h in estimate.hypotheses)
         areas = (replace(a, x=a.x - layout.shifts_m[layout.index_at(a.x)]) for a in estimate.areas)
-        return replace(
-            estimate, hypotheses=tuple(found), areas=tuple(areas), stamp_s=observation.stamp_s
-        )
+        cameras = {
+            name: replace(check, pose=check.pose and layout.to_floor(check.pose))
+            for name, check in estimate.cameras.items()
+        }
+        estimate = replace(estimate, hypotheses=tuple(found), areas=tuple(areas), cameras=cameras)
+        return replace(estimate, stamp_s=observation.stamp_s)
+
+    def calibration_of(self, frame: Frame) -> Camera | None:
+        """The calibration through which a frame is seen.
+
+        A camera that still says what it said in the survey, or says nothing, gets what training
+        found. Any other calibration is believed.
+        """
+        if frame.calibration is None:
+            return self.manifest.corrected_cameras.get(frame.camera)
+        for known in self.manifest.calibrations:
+            if known.given and known.given.is_close(frame.calibration):
+                return known.found
+        return frame.calibration
 
     def wifi_log_likelihood(self, observation: Observation, xy: np.ndarray) -> np.ndarray | None:
         """(N,) values of `Evidence.wifi` at (N, 2) positions in the building frame.

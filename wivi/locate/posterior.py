@@ -16,7 +16,7 @@ from wivi.estimate import Hypothesis, Status, sigma_m
 UNSURVEYED = 0.01
 """The prior odds of being at an unsurveyed place that has the structure of a surveyed one."""
 SURE, SURE_IF_COARSE = 0.98, 0.85
-"""The probability that an `ok` hypothesis needs. A coarse one's own ellipse holds the rest."""
+"""The probability that an `ok` hypothesis needs. A rough position with no heading needs less."""
 COARSE_M = 0.25
 
 
@@ -41,10 +41,13 @@ def status_of(hypotheses: Sequence[Hypothesis]) -> tuple[Status, str]:
     best, *others = hypotheses
     rivals = sum(other.probability for other in others)
     elsewhere = 1 - best.probability - rivals
-    coarse = sigma_m(best.covariance) > COARSE_M
+    coarse = sigma_m(best.covariance) > COARSE_M and not best.pose.has_heading
     if best.probability >= (SURE_IF_COARSE if coarse else SURE):
         heading = "" if best.pose.has_heading else " The heading is unknown."
-        return Status.OK, f"One pose fits, to about {sigma_m(best.covariance):.2f} m.{heading}"
+        return (
+            Status.OK,
+            f"One pose fits, to about {max(sigma_m(best.covariance), 0.01):.2f} m.{heading}",
+        )
     if rivals >= elsewhere:
         return Status.AMBIGUOUS, f"{_rival(best, others[0])} fits too."
     evidence = best.evidence

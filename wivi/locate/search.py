@@ -1,73 +1,196 @@
-"""Which of the survey's views to match a query with, and the distinct poses that they give."""
+"""The search for one query's pose among the landmarks: its candidates and their evidence."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from wivi.geometry.pose import Pose, wrap_angle
-from wivi.landmarks.atlas import Atlas
-from wivi.locate.propose import DISTINCT_M, DISTINCT_RAD, propose
-from wivi.locate.sight import Sight
-from wivi.locate.verify import Fit, verify
+from wivi.estimate import Evidence, Hypothesis, sigma_m
+from wivi.features.rig import RigFeatures
+from wivi.geometry.pose import Pose
+from wivi.locate.aliases import AliasedPlaces
+from wivi.locate.candidates import (
+    MIN_INLIERS,
+    SEARCH_RAD,
+    PoseCandidate,
+    Projection,
+    keyframes_near,
+    planar,
+    project,
+    refined,
+)
+from wivi.locate.confidence import ConfidenceModel, measure
+from wivi.locate.ransac import rough_poses
+from wivi.locate.refinement import NoiseModel
+from wivi.locate.verification import Verification, verify
+from wivi.model.landmarks import LandmarkMap
 
-SHORTLIST = 96
-CROWD_M, CROWD_RAD = 1.0, 0.8
-MOST_PROPOSALS = MOST_RIVALS = 6
-RIVAL_MERIT = 0.55
-DOUBT_WEIGHT, MAX_DOUBT = 0.2, 6.0
-"""An unlikely place loses at most about one standard deviation of similarity."""
+SAME_M, SAME_RAD = 0.3, 0.2
+"""Poses that are nearer than this are one candidate."""
+_MAX_PROPOSALS = _MAX_ALIASES_EXAMINED = 5
+_RIVAL_INLIERS = 0.3
+"""A pose with less than this share of the best one's inliers is no rival."""
+_NEGLIGIBLE_NATS = 7.0
+_SURVEYED_WITHIN_M = 1.5
 
-
-def likely_views(atlas: Atlas, similarity: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Views, best first, by (survey images,) similarities and (views,) probabilities.
-
-    No more than two come from one spot. Otherwise a well-surveyed place would crowd out its twin,
-    and a rival that is never examined is a wrong pose given with confidence.
-    """
-    doubt = np.minimum(-np.log(probabilities / (probabilities.max() + 1e-12) + 1e-12), MAX_DOUBT)
-    scores = (DOUBT_WEIGHT * similarity.std() * doubt - similarity[atlas.image])[atlas.useful_views]
-    top = np.argpartition(scores, min(SHORTLIST, len(scores) - 1))[:SHORTLIST]
-    views = atlas.useful_views[top[np.argsort(scores[top])]]
-    centres, facing = atlas.centre[views], np.exp(1j * atlas.azimuth_rad[views])
-    crowded = (np.abs(centres[:, None] - centres) < CROWD_M) & (
-        np.abs(facing[:, None] - facing) < CROWD_RAD
-    )
-    return views[np.tril(crowded).sum(axis=1) <= 2]
-
-
-def views_near(atlas: Atlas, sight: Sight, expected: Sequence[Pose]) -> list[np.ndarray]:
-    """For each strip, the views around the poses."""
-    cameras = (sight.cameras_at(pose.vector) for pose in expected)
-    return list(np.hstack([atlas.index.nearest(*placed, 3) for placed in cameras]))
+WifiAt = Callable[[np.ndarray], np.ndarray]
+"""From (N, 2) positions to (N,) values of `Evidence.wifi`."""
 
 
-def find_fits(
-    sight: Sight, atlas: Atlas, views: Sequence[np.ndarray], known: Sequence[Fit] = ()
-) -> list[Fit]:
-    """The fits that matching each strip with its `views` gives, together with the known ones."""
-    return verified(sight, atlas, propose(sight, atlas, views, MOST_PROPOSALS), known)
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """All that a model has for solving poses."""
+
+    map: LandmarkMap
+    aliases: AliasedPlaces
+    noise: NoiseModel
+    confidence: ConfidenceModel
 
 
-def verified(
-    sight: Sight, atlas: Atlas, stances: Iterable[np.ndarray], known: Sequence[Fit] = ()
-) -> list[Fit]:
-    """Distinct fits that rival the best one, which is first."""
-    fits = list(known)
-
-    def enough() -> float:
-        return RIVAL_MERIT * max((fit.merit for fit in fits), default=0)
-
-    def is_new(stance: np.ndarray) -> bool:
-        return not any(same_place(stance, fit.stance) for fit in fits)
-
-    for stance in filter(is_new, stances):
-        if (fit := verify(sight, atlas, stance, enough())) and is_new(fit.stance):
-            fits.append(fit)
-    fits.sort(key=lambda fit: -fit.merit)
-    return [fit for fit in fits[:MOST_RIVALS] if fit.merit >= enough()]
+@dataclass(frozen=True, eq=False)
+class Examined:
+    candidate: PoseCandidate
+    projections: list[Projection]
+    verification: Verification
+    detour_m: float
+    """From the cameras to the nearest keyframes."""
 
 
-def same_place(stance: np.ndarray, other: np.ndarray) -> bool:
-    x, y, turn = (stance - other)[:3].tolist()
-    return math.hypot(x, y) < DISTINCT_M and abs(wrap_angle(turn)) < DISTINCT_RAD
+@dataclass
+class PoseSearch:
+    features: RigFeatures
+    landmarks: Landmarks
+    wifi_at: WifiAt
+    found: list[Examined] = field(default_factory=list)
+    """The most inliers first."""
+    unexamined: list[np.ndarray] = field(default_factory=list)
+    """Look-alikes of the best candidate that the images have not been compared with."""
+    ignored: Pose | None = None
+    """Training looks for what else fits, beside the true pose."""
+
+    def use_more_scales(self) -> None:
+        """For hard queries. The candidates so far are examined again."""
+        self.features = RigFeatures([view.with_more_scales() for view in self.features.views])
+        old, self.found = self.found, []
+        for each in old:
+            self._examine(each.candidate.pose)
+
+    def examined_at(self, pose: Pose, within_m: float = 1e-6) -> Examined | None:
+        near = (e for e in self.found if pose.is_near(planar(e.candidate.pose), within_m, SAME_RAD))
+        return next(near, None)
+
+    def near(self, expected: Sequence[Hypothesis]) -> None:
+        """Examines the poses that a tracker or a person expects."""
+        for each in (each for each in expected if each.pose.has_heading):
+            pose = np.r_[each.pose.vector, 0, 0]
+            doubt_rad = 3 * math.hypot(sigma_m(each.covariance) / 2, each.covariance[2, 2] ** 0.5)
+            radius_rad = min(max(doubt_rad, SEARCH_RAD), 2 * SEARCH_RAD)
+            if doubt_rad > 3 * SEARCH_RAD or not self._examine(pose, radius_rad):
+                self.among(list(keyframes_near(self.features, self.landmarks.map, pose)))
+
+    def among(self, keyframes: Sequence[np.ndarray]) -> None:
+        """Examines the poses that matching each view with its `keyframes` suggests."""
+        landmarks = self.landmarks
+        for pose in rough_poses(
+            self.features, landmarks.map, keyframes, landmarks.noise, _MAX_PROPOSALS
+        ):
+            if not self._knows(pose, 0.3) and not self._ignores(pose):
+                self._examine(pose)
+
+    def among_aliases(self) -> None:
+        """Examines the look-alikes of the best candidate, unless WiFi has ruled them out."""
+        self.unexamined = []
+        if not self.found:
+            return
+        best, landmark_map = self.found[0], self.landmarks.map
+        aliases = self.landmarks.aliases.of(best.candidate.pose)
+        if not (poses := [pose for pose in aliases if not self._knows(pose)]):
+            return
+        wifi = self.wifi_at(np.array([best.candidate.pose, *poses])[:, :2])
+        examined = 0
+        for index in np.argsort(-wifi[1:]):
+            pose = poses[index]
+            if wifi[1 + index] < wifi.max() - _NEGLIGIBLE_NATS:
+                break
+            if landmark_map.distance_m(pose[:2]) > _SURVEYED_WITHIN_M:
+                continue
+            examined += 1
+            if examined > _MAX_ALIASES_EXAMINED:
+                self.unexamined.append(pose)
+            elif not self._examine(pose):
+                # The survey may never have looked this way from there.
+                expected = self._verified(pose)[1].expected.sum()
+                if expected < _RIVAL_INLIERS * best.verification.expected.sum():
+                    self.unexamined.append(pose)
+
+    def measurements(self) -> np.ndarray:
+        """(found, measurements) for the confidence model."""
+        return measure(
+            [each.candidate for each in self.found],
+            [each.verification for each in self.found],
+            [each.detour_m for each in self.found],
+        )
+
+    def hypotheses(self) -> list[Hypothesis]:
+        """Those of `found`, in order, and then those of `unexamined`. They are not yet weighed."""
+        if not self.found:
+            return []
+        poses = [each.candidate.pose for each in self.found] + self.unexamined
+        wifi = self.wifi_at(np.array(poses)[:, :2]).tolist()
+        found = [
+            self._hypothesis(each.candidate, self.landmarks.confidence.evidence(values, ratio))
+            for each, values, ratio in zip(self.found, self.measurements(), wifi, strict=False)
+        ]
+        best = found[0]
+        assumed = Evidence(best.evidence.geometry, min(best.evidence.appearance, 0.0))
+        return found + [
+            replace(best, pose=planar(pose, best.pose.z), evidence=replace(assumed, wifi=ratio))
+            for pose, ratio in zip(self.unexamined, wifi[len(found) :], strict=True)
+        ]
+
+    def _examine(self, pose: np.ndarray, radius_rad: float = SEARCH_RAD) -> bool:
+        """Adds the candidate near a rough pose. False if there is none."""
+        landmarks, most = self.landmarks, max(map(_inliers, self.found), default=0)
+        enough = max(MIN_INLIERS, _RIVAL_INLIERS * most)
+        candidate = refined(self.features, landmarks.map, pose, landmarks.noise, enough, radius_rad)
+        if candidate is None or self._ignores(candidate.pose):
+            return False
+        same = self._knows(candidate.pose)
+        if all(len(candidate.inliers) > _inliers(other) for other in same):
+            xy = landmarks.map.centre[candidate.keyframes[:, 0], :2]
+            detour_m = float(np.linalg.norm(xy - candidate.pose[:2], axis=1).mean())
+            new = Examined(candidate, *self._verified(candidate.pose), detour_m)
+            enough = _RIVAL_INLIERS * len(candidate.inliers)
+            others = [each for each in self.found if each not in same and _inliers(each) >= enough]
+            self.found = sorted([new, *others], key=_inliers, reverse=True)
+        return True
+
+    def _verified(self, pose: np.ndarray) -> tuple[list[Projection], Verification]:
+        features, landmarks = self.features, self.landmarks
+        keyframes = keyframes_near(features, landmarks.map, pose)
+        projections = project(features, landmarks.map, pose, keyframes, landmarks.noise)
+        return projections, verify(features, landmarks.map, projections)
+
+    def _knows(self, pose: np.ndarray, share: float = 1.0) -> list[Examined]:
+        """The candidates within a `share` of the distance at which two are the same."""
+        here, limits = planar(pose), (share * SAME_M, share * SAME_RAD)
+        return [each for each in self.found if here.is_near(planar(each.candidate.pose), *limits)]
+
+    def _ignores(self, pose: np.ndarray) -> bool:
+        return bool(self.ignored and self.ignored.is_near(planar(pose), 2 * SAME_M, 2 * SAME_RAD))
+
+    def _hypothesis(self, candidate: PoseCandidate, evidence: Evidence) -> Hypothesis:
+        landmark_map, noise = self.landmarks.map, self.landmarks.noise
+        scale = np.array([noise.position_scale, noise.position_scale, noise.yaw_scale])
+        covariance = np.linalg.inv(candidate.information)[:3, :3] * np.outer(scale, scale)
+        nearest = candidate.keyframes[0, 0]
+        covariance += np.diag(landmark_map.label_variance[nearest])
+        pose = planar(candidate.pose, float(landmark_map.base_z[nearest]))
+        return Hypothesis(pose, covariance, evidence=evidence, from_landmarks=True)
+
+
+def _inliers(examined: Examined) -> int:
+    return len(examined.candidate.inliers)

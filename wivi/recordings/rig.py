@@ -1,6 +1,9 @@
 """rig.yaml: the cameras' calibration and their places on the robot."""
 
+from collections.abc import Mapping
 from pathlib import Path
+
+import yaml
 
 from wivi.errors import WiviError
 from wivi.geometry.camera import DISTORTION_LENGTHS, Camera
@@ -15,6 +18,19 @@ def read_rig(path: Path) -> dict[str, Camera]:
     """The cameras by lower-case name."""
     cameras = mapping(read_yaml(path).get("cameras"), f"{path}: `cameras`")
     return {name: _camera(entry, f"{path}, camera '{name}'") for name, entry in cameras.items()}
+
+
+def rig_yaml(cameras: Mapping[str, Camera]) -> str:
+    """The text of a rig.yaml."""
+
+    def entry(camera: Camera) -> dict[str, object]:
+        lists = ("intrinsics", "distortion", "xyz", "rpy")
+        values = {key: [round(float(x), 6) for x in getattr(camera, key)] for key in lists}
+        lens = {"distortion_model": "equidistant"} if camera.fisheye else {}
+        return {"size": list(camera.size), **{key: x for key, x in values.items() if x}, **lens}
+
+    entries = {name: entry(camera) for name, camera in cameras.items()}
+    return yaml.safe_dump({"cameras": entries}, sort_keys=False, default_flow_style=None)
 
 
 def _camera(entry: object, where: str) -> Camera:

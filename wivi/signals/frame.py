@@ -68,7 +68,8 @@ class Frame:
         """
         small = cv2.resize(self.grey(), (80, 60), interpolation=cv2.INTER_AREA).astype(np.float32)
         first, second = (
-            half - cv2.blur(half, (5, 5)) for half in (small[::2, ::2], small[1::2, 1::2])
+            (half - cv2.blur(half, (5, 5)))[2:-2, 2:-2]
+            for half in (small[::2, ::2], small[1::2, 1::2])
         )
         shared, total = np.mean(first * second), np.mean(first * first)
         return bool(shared < max(_BLANK_GREY_LEVELS**2, _BLANK_COHERENCE * total))

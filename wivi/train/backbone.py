@@ -13,7 +13,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from wivi.errors import WiviError
 from wivi.model.folder import Model
-from wivi.places.backbone import SIZE
+from wivi.retrieval.backbone import SIZE
 from wivi.train.settings import TrainSettings
 
 REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"

@@ -1,60 +1,115 @@
-"""Trying the geometry on places that it was not built from, to learn how far to trust it."""
+"""Locating held-out samples as a user would, to learn how far the model can be trusted."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from wivi.geometry.camera import Camera
-from wivi.geometry.pose import wrap_angle
-from wivi.landmarks.reconstruction import Reconstruction
-from wivi.locate.propose import DISTINCT_M
-from wivi.locate.search import find_fits, views_near
-from wivi.locate.sight import Sight
-from wivi.locate.verdict import GeometryErrors
+from wivi.estimate import Estimate, Status
+from wivi.geometry.pose import Pose
+from wivi.locate.pipeline import Query, StagedLocalizer
+from wivi.locate.refinement import NoiseModel
+from wivi.model.writer import ModelWriter
 from wivi.progress import progress
-from wivi.survey.points import held_out_folds, reference_points
+from wivi.signals.observation import Observation
+from wivi.survey.points import held_out_folds
 from wivi.survey.sample import Survey
+from wivi.train.layout import Layout
 
-MOST_QUERIES = 80
-MIN_PLACED = 0.5
-MARGIN = 1.25
-"""A held-out sample is scored against its adjusted stance, which shares its corners' noise."""
-CHI2_MEDIAN = np.array([1.386, 0.455])
+_MIN_QUERIES, _MAX_QUERIES, _ENOUGH = 100, 600, 12
+_FOLDS = 8
+_RIGHT_M, _RIGHT_RAD = 0.5, 0.2
+_MARGIN = 1.2
+"""A held-out sample is scored against its adjusted pose, which shares its keypoints' noise."""
+_CHI2_90 = np.array([4.605, 2.706])
 """With two degrees of freedom, and with one."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
-    placed_share: float
-    median_error_m: float = np.nan
-    errors: GeometryErrors | None = None
-    """None if too few were placed."""
+    sample: int
+    truth: Pose
+    query: Query
+    estimate: Estimate
 
 
 def try_held_out(
-    survey: Survey, reconstruction: Reconstruction, rig: Mapping[str, Camera]
-) -> Trial:
-    samples = reconstruction.each("sample")
-    points = reference_points(survey.poses)[1][samples]
-    held_out = held_out_folds(points, np.zeros_like(points)) == 0
-    if held_out.all() or not len((atlas := reconstruction.atlas(~held_out)).useful_views):
-        return Trial(0.0)
-    queries = np.random.default_rng(0).permutation(np.unique(samples[held_out]))[:MOST_QUERIES]
-    placed = []
-    for index in progress(queries.tolist(), "Trying held-out places"):
-        sample, stance = survey.samples[index], reconstruction.stances[index]
-        sight = Sight.through(sample.observation.frames, rig)
-        for fit in find_fits(sight, atlas, views_near(atlas, sight, [sample.pose]))[:1]:
-            error = fit.stance[:2] - stance[:2]
-            if np.hypot(*error) < DISTINCT_M:
-                position = error @ np.linalg.solve(fit.covariance[:2, :2], error)
-                yaw = wrap_angle(fit.stance[2] - stance[2]) ** 2 / fit.covariance[2, 2]
-                off_m = fit.pose.distance_to(sample.pose)
-                placed.append((position, yaw, fit.support, fit.support / len(sight), off_m))
-    placed_share = len(placed) / len(queries)
-    if placed_share < MIN_PLACED:
-        return Trial(placed_share)
-    *chi2, support, share, error_m = np.median(placed, axis=0).tolist()
-    position_scale, yaw_scale = (MARGIN * np.sqrt(np.maximum(chi2 / CHI2_MEDIAN, 1))).tolist()
-    return Trial(placed_share, error_m, GeometryErrors(support, share, position_scale, yaw_scale))
+    localizer: StagedLocalizer,
+    survey: Survey,
+    layout: Layout,
+    wifi: Mapping[int, np.ndarray],
+    random: np.random.Generator,
+    model: ModelWriter,
+) -> None:
+    """Fits the noise and the confidence, and reports what the user can expect."""
+    order = random.permutation(len(layout.point))
+    if localizer.images:
+        order = order[np.isin(order, localizer.images.samples)]
+    # One sample from each reference point comes first.
+    first = np.isin(np.arange(len(order)), np.unique(layout.point[order], return_index=True)[1])
+    count = int(np.clip(len(layout.points) // 4, _MIN_QUERIES, _MAX_QUERIES))
+    samples = np.r_[order[first], order[~first]][:count]
+    rows, misses = [], []
+    trials = _trials(localizer, survey, layout, wifi, samples)
+    for trial in progress(trials, "Trying held-out places", len(samples)):
+        estimate, label = trial.estimate, Pose(*survey.poses[trial.sample])
+        error_m = estimate.pose.distance_to(label) if estimate.pose else np.inf
+        rows.append((label.x, label.y, error_m, list(Status).index(estimate.status)))
+        misses.append(_miss(trial))
+    if not rows:
+        return
+    table = np.array(rows)
+    model.arrays("trial", xy=table[:, :2], error_m=table[:, 2], status=table[:, 3].astype(np.int8))
+    solved = np.array([miss for miss in misses if miss is not None])
+    if localizer.landmarks:
+        model.details["unsolved_share"] = (len(rows) - len(solved) + 1) / (len(rows) + 2)
+        model.details["noise"] = asdict(_scaled(localizer.landmarks.noise, solved))
+    if localizer.images:
+        model.note(
+            f"Of {len(rows)} held-out samples, {np.mean(table[:, 3] == 0):.0%} were ok and "
+            f"{len(solved) / len(rows):.0%} were placed by landmarks. The median distance from "
+            f"their labels was {np.median(table[:, 2]):.3f} m."
+        )
+
+
+def _trials(
+    localizer: StagedLocalizer,
+    survey: Survey,
+    layout: Layout,
+    wifi: Mapping[int, np.ndarray],
+    samples: np.ndarray,
+) -> Iterator[Trial]:
+    """Each sample, located by a model that lacks all of its place."""
+    folds = held_out_folds(layout.point, np.zeros_like(layout.point), _FOLDS)
+    for fold in np.unique(folds[samples]):
+        hidden, rest = folds == fold, copy(localizer)
+        if hidden[localizer.images.samples if localizer.images else ...].all():
+            continue
+        if localizer.landmarks:
+            shown = localizer.landmarks.map.without(hidden)
+            rest.landmarks = replace(localizer.landmarks, map=shown) if shown.counts.any() else None
+        for sample in samples[hidden[samples]].tolist():
+            query = rest.query(Observation(survey.samples[sample].observation.frames))
+            query.wifi, query.hidden_samples = wifi.get(sample), hidden
+            yield Trial(sample, Pose(*layout.poses[sample]), query, rest.answer(query, (), False))
+
+
+def _miss(trial: Trial) -> tuple[float, float] | None:
+    """The squared errors of position and heading, in the sigmas of the candidate at the truth."""
+    search = trial.query.search
+    if not (found := search and search.examined_at(trial.truth, _RIGHT_M)):
+        return None
+    covariance = np.linalg.inv(found.candidate.information)
+    x, y, yaw = found.candidate.pose[:3].tolist()
+    error, turn_rad = np.array([x, y]) - trial.truth.xy, trial.truth.turn_to(Pose(x, y, yaw))
+    return error @ np.linalg.solve(covariance[:2, :2], error), turn_rad**2 / covariance[2, 2]
+
+
+def _scaled(noise: NoiseModel, misses: np.ndarray) -> NoiseModel:
+    if len(misses) < _ENOUGH:
+        return noise
+    scales = _MARGIN * np.sqrt(np.maximum(np.quantile(misses, 0.9, axis=0) / _CHI2_90, 1))
+    return replace(noise, position_scale=float(scales[0]), yaw_scale=float(scales[1]))

@@ -30,6 +30,14 @@ def command(
     tum: Annotated[
         bool, Option("--tum", help="Print a TUM trajectory, for evo, in place of the CSV.")
     ] = False,
+    explain: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Write into this new folder each query beside the survey images that it matched, "
+            "and the evidence for each candidate.",
+        ),
+    ] = None,
     namespace: Namespace = None,
     pose_topic: PoseTopic = None,
     map_frame: MapFrame = None,
@@ -47,7 +55,7 @@ def command(
         namespace, pose_topic, map_frame, base_frame, camera_topics=camera_pairs(camera_topics)
     )
     localizer = load_model(model, threads)
-    outcomes = replay(localizer, open_recording(queries, options), track)
+    outcomes = replay(localizer, open_recording(queries, options), track, explain)
     estimates = (outcome.estimate for outcome in outcomes)
     if tum:
         print(tum_trajectory((estimate.stamp_s, estimate.pose) for estimate in estimates), end="")

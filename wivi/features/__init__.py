@@ -1,0 +1,1 @@
+"""Keypoints and their descriptors, in the frame of the robot's base."""

@@ -1,1 +1,0 @@
-"""The 3D corners that the survey saw, and how they are found and triangulated."""

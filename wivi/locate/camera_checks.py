@@ -1,0 +1,85 @@
+"""How each camera agrees with a pose that the whole rig has given."""
+
+import math
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from wivi.estimate import CameraCheck
+from wivi.features.rig import RigFeatures
+from wivi.locate.candidates import MIN_INLIERS, guided_matches, planar
+from wivi.locate.refinement import (
+    INLIER_SIGMAS,
+    Matches,
+    in_base,
+    products_of,
+    stepped,
+)
+from wivi.locate.search import Examined, Landmarks
+
+_WIDE_RAD = 0.25
+"""The largest turn of a camera on its mount that is found."""
+_SUSPECT_SHARE = 0.5
+"""Of the best camera's share of confirmed landmarks."""
+_BY_TURN = [3, 4, 2]
+"""The pose's roll, pitch and yaw, which are turns about the base's x, y and z."""
+
+
+def check_cameras(
+    features: RigFeatures, landmarks: Landmarks, examined: Examined
+) -> tuple[dict[str, CameraCheck], dict[str, str]]:
+    """The checks, and a sentence on each camera that fits only after a turn on its mount."""
+    candidate, counts, noise = examined.candidate, examined.verification.counts, landmarks.noise
+    checks, faults = {}, {}
+    rows, shares = candidate.inliers.linearised(candidate.pose), counts[:, 1] / (counts[:, 0] + 1)
+    scale = np.array([noise.position_scale, noise.position_scale, noise.yaw_scale])
+    for index, view in enumerate(features.views):
+        name, own = view.frame.camera, np.flatnonzero(candidate.inliers.view == index)
+        expected, confirmed = counts[index].round().astype(int).tolist()
+        checks[name] = CameraCheck(expected, confirmed)
+        if shares[index] < _SUSPECT_SHARE * shares.max():
+            wide = guided_matches(
+                features, landmarks.map, {index: examined.projections[index]}, _WIDE_RAD
+            )
+            if found := _turn_that_fits(wide, candidate.pose, 2 * (len(own) + MIN_INLIERS)):
+                checks[name] = CameraCheck(expected, confirmed, *found)
+                turn_deg = math.degrees(np.linalg.norm(found[0]))
+                faults[name] = f"Camera '{name}' seems turned by {turn_deg:.1f}° on its mount."
+                continue
+        if len(own) >= MIN_INLIERS:
+            products = products_of(rows[:, :, own], INLIER_SIGMAS)
+            turning = np.linalg.inv(products[np.ix_(_BY_TURN, _BY_TURN)] + np.eye(3))
+            covariance = np.linalg.inv(products[:5, :5] + noise.prior)[:3, :3]
+            checks[name] = CameraCheck(
+                expected,
+                confirmed,
+                -turning @ products[_BY_TURN, 5],
+                noise.yaw_scale * math.sqrt(turning.diagonal().max()),
+                planar(stepped(candidate.pose, products, noise)),
+                covariance * np.outer(scale, scale),
+            )
+    return checks, faults
+
+
+def _turn_that_fits(
+    matches: Matches, pose: np.ndarray, enough: int
+) -> tuple[np.ndarray, float] | None:
+    """The rotation vector that takes `enough` rays onto their landmarks, and its sigma."""
+    if len(matches) < enough:
+        return None
+    wanted = in_base(matches.points, pose) - matches.centres
+    wanted /= np.linalg.norm(wanted, axis=1, keepdims=True)
+    pairs = np.random.default_rng(0).integers(len(matches), size=(48, 2))
+
+    def frames(rays: np.ndarray) -> np.ndarray:
+        first, normal = rays[pairs[:, 0]], np.cross(rays[pairs[:, 0]], rays[pairs[:, 1]])
+        normal /= np.linalg.norm(normal, axis=1, keepdims=True) + 1e-9
+        return np.stack([first, normal, np.cross(first, normal)], axis=1)
+
+    turned = matches.rays @ (frames(matches.rays).swapaxes(1, 2) @ frames(wanted))
+    agree = np.linalg.norm(turned - wanted, axis=2) < INLIER_SIGMAS * matches.sigma_rad
+    best = agree[agree.sum(axis=1).argmax()]
+    if len(np.unique(matches.keypoint[best])) < enough:
+        return None
+    turn = Rotation.align_vectors(wanted[best], matches.rays[best])[0]
+    return turn.as_rotvec(), float(5 * matches.sigma_rad[best].mean() / math.sqrt(best.sum()))

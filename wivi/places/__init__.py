@@ -1,1 +1,0 @@
-"""Which surveyed places are likely, from WiFi and from appearance."""

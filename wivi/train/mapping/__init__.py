@@ -1,0 +1,1 @@
+"""From a survey's images and labels to its landmarks and the calibration of its cameras."""
