@@ -8,6 +8,8 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 
+import numpy as np
+
 Rigid = Sequence[float]
 """x, y, z, and a quaternion as w, x, y, z."""
 
@@ -54,6 +56,13 @@ class TransformHistory:
     def entry(self, index: int) -> list[float]:
         start = self._width * (index % len(self))
         return self._values[start : start + self._width].tolist()
+
+    def between(self, start_s: float, end_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """Copies of the (N,) stamps and (N, width) entries that cover a span of time."""
+        first = max(bisect_left(self.stamps_s, start_s) - 1, 0)
+        end = bisect_left(self.stamps_s, end_s) + 1
+        values = np.array(self._values[self._width * first : self._width * end])
+        return np.array(self.stamps_s[first:end]), values.reshape(-1, self._width)
 
     def at(
         self, stamp_s: float, before_s: float, after_s: float, max_gap_s: float = math.inf

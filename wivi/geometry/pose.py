@@ -91,3 +91,11 @@ class Pose:
 
 
 IDENTITY = Pose()
+
+
+def compose(poses: np.ndarray, step: Pose) -> np.ndarray:
+    """`pose @ step` for (N, 3) x, y and yaw."""
+    x, y, yaw = poses.T
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    turned = wrap_angle(yaw + step.yaw_rad)
+    return np.array([x + cos * step.x - sin * step.y, y + sin * step.x + cos * step.y, turned]).T

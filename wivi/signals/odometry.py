@@ -15,6 +15,8 @@ KEPT_S = 60.0
 EXTRAPOLATED_S = 0.3
 """An image may be this much newer than the newest odometry."""
 TOP_SPEED_M_S, TOP_TURN_RAD_S = 5.0, 10.0
+_GAP_S, _GAP_M = 10.0, 3.0
+"""Across a longer gap between two readings, the path and so the drift are not known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,8 @@ class Odometry:
                 return False
             if max(step_m / TOP_SPEED_M_S, turn_rad / TOP_TURN_RAD_S) > abs(elapsed_s) + 0.1:
                 return False
+            if elapsed_s > _GAP_S and step_m > _GAP_M:
+                return False
             if elapsed_s > 0:
                 totals = last.driven_m + step_m, last.turned_rad + turn_rad
                 quaternion = math.cos(pose.yaw_rad / 2), 0.0, 0.0, math.sin(pose.yaw_rad / 2)
@@ -70,8 +74,9 @@ class Odometry:
         reading = self.at(stamp_s)
         return reading.pose if reading else None
 
-    def path(self, start: Reading, end: Reading, step_m: float, most: int = 20) -> list[Reading]:
-        """Readings after `start`, about `step_m` apart, of which `end` is the last."""
-        steps = min(math.ceil((end.driven_m - start.driven_m) / step_m), most)
-        stamps_s = np.linspace(start.stamp_s, end.stamp_s, max(steps, 1) + 1)[1:-1]
-        return [*filter(None, map(self.at, stamps_s.tolist())), end]
+    def poses_at(self, stamps_s: np.ndarray) -> np.ndarray:
+        """(3, ...) x, y and an unwrapped yaw. Beyond the history, the robot is taken to stand."""
+        with self._lock:
+            known_s, entries = self._history.between(float(stamps_s.min()), float(stamps_s.max()))
+        yaw_rad = np.unwrap(2 * np.arctan2(entries[:, 6], entries[:, 3]))
+        return np.array([np.interp(stamps_s, known_s, v) for v in (*entries.T[:2], yaw_rad)])

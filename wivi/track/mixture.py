@@ -1,203 +1,353 @@
-"""Several poses that fit the images, carried side by side until one is left.
+"""The posterior over the robot's pose: a mixture of Kalman tracks, particles and "elsewhere".
 
-Each track has `support`: the log-odds, from the places driven through, that it rather than some
-pose that nobody has proposed is the robot. Support is capped, because a robot can be carried off
-at any time, so a few clear fixes overturn any history.
+| Component | The robot is | Evidence |
+|---|---|---|
+| a track | at a pose that the images have fitted | geometry, appearance and WiFi |
+| its look-alike | at an unsurveyed place with the same structure | geometry |
+| particles | where signals with no heading have followed it | WiFi |
+| anywhere | in the survey, at no pose that was followed | none, until a track is born from it |
+| unsurveyed | outside the survey | none |
+
+Geometry counts relative to the best fit, as in `wivi.locate.posterior.weigh`. The first update so
+gives the localizer's own probabilities, and a track gains nothing from being the only one.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
+from wivi.estimate import Evidence, Hypothesis, sigma_m
+from wivi.locate.posterior import UNSURVEYED
 from wivi.signals.odometry import Reading
 from wivi.track.kalman import Kalman, agree
-from wivi.track.novelty import Stride
+from wivi.track.measurements import Measurement
+from wivi.track.particles import FreeSpace, ParticleFilter
 from wivi.track.settings import TrackSettings
+from wivi.track.snapshot import Component, drift_limit_m
+from wivi.track.weights import (
+    COLUMNS,
+    CSI,
+    IMAGES,
+    MISSES,
+    POSITION,
+    SCANS,
+    SETTLED,
+    Correlation,
+    log_sum,
+    settle,
+)
 
-MAX_SUPPORT = 11.0
-_MISSED = 0.01
-"""The chance that a search leaves the true pose out; so no fix counts for more than 100 to 1."""
-_STRIDE_M = 0.5
-_DOUBTFUL, _LEANING, _WIFI = 0.5, 0.06, 0.2
-"""What a stride makes of an ambiguous search: of its finding a pose at all, of its leaning to one
-pose, and of WiFi's. One moved object makes the images lean the wrong way for as long as it is in
-view, which may be ten metres; WiFi's errors change within two."""
-_CLEAR_LEANING = 0.2
-"""The same for a sure search that goes against history. Such an object is likelier than a
-kidnapping to the exact twin of the robot's pose."""
-_REFUTED_S = 1.5
-"""A track that no longer fits the images, while others do, loses all support in this time."""
+KIDNAPPED = 1e-3
+"""The chance that the robot has been moved. No history makes another place less likely."""
+MISSED = 0.02
+"""The chance that the images do not fit the true pose."""
 _ASTRAY_M = 1.5
-"""A track this uncertain could be mistaken for its neighbours, and starts afresh."""
-_LIKELY, _SURE = 0.9, 0.98
-_SURE_LEAD = math.log(_SURE / (1 - _SURE))
-_MAX_TRACKS = 12
+"""A track that is this uncertain could be mistaken for its neighbours, and ends."""
+_MAX_TRACKS, _MAX_VERIFIED = 32, 6
+
+_LOG_KIDNAPPED, _LOG_MISSED, _LOG_UNSURVEYED = map(math.log, (KIDNAPPED, MISSED, UNSURVEYED))
+_HERE, _ALIKE = 0, 1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Track:
     kalman: Kalman
-    precision_m: float
-    """The sigma of a good fix on this track."""
-    support: float = 0.0
-    likelihood: float = _MISSED
-    """From the latest search, which is not yet part of `support`."""
-    gain: float = 0.0
-    """What that search adds to `support` when the robot has moved a stride."""
+    weights: np.ndarray
+    """(2, COLUMNS) for the pose itself and for its look-alike."""
+    predicted: Hypothesis
+    """At the latest update."""
+    missed: bool = False
+    """Whether the images fitted another pose and not this one, when it was last verified."""
 
     @property
-    def weight(self) -> float:
-        return math.exp(self.support) * self.likelihood
+    def log_weight(self) -> float:
+        return float(self.weights[_HERE].sum())
 
 
 class Mixture:
-    def __init__(self, settings: TrackSettings) -> None:
+    """An update is `predict`, then `hear`, `see` and `follow`, of which any may be left out."""
+
+    def __init__(self, space: FreeSpace, reading: Reading, settings: TrackSettings) -> None:
+        self.space, self.reading = space, reading
         self.tracks: list[Track] = []
-        """Likeliest first."""
-        self.sure = False
-        self.challenged = False
-        """Whether the latest search preferred another pose to the leading track."""
+        self.particles: ParticleFilter | None = None
         self._settings = settings
-        self._stride = Stride(_STRIDE_M)
+        self._clusters: list[Hypothesis] = []
+        self._anywhere = np.zeros((len(space.layout.names), COLUMNS))
+        """For each floor, the weights that a track is born with."""
+        self._unsurveyed = np.zeros(COLUMNS)
+        self._unsurveyed[SETTLED] = _LOG_UNSURVEYED
+        self._correlation = Correlation()
+        self._latest: dict[int, Measurement] = {}
+        self._unsettled = np.zeros(COLUMNS)
+        """The share of each of the latest measurements that has not settled."""
 
-    @property
-    def undisputed(self) -> bool:
-        """Whether history and the latest search both point to the leading track."""
-        supports = [track.support for track in self.tracks]
-        return self.sure and not self.challenged and supports[0] == max(supports)
+    def use(self, space: FreeSpace) -> None:
+        """Changes to another model of the same building."""
+        if space.layout != self.space.layout:
+            self._anywhere = np.tile(self._anywhere.max(axis=0), (len(space.layout.names), 1))
+            self.tracks = [t for t in self.tracks if t.predicted.pose.floor in space.layout.names]
+            self._latest = {}
+            self._end_particles()
+        self.space = space
 
-    @property
-    def probabilities(self) -> np.ndarray:
-        weights = np.array([track.weight for track in self.tracks])
-        return weights / weights.sum()
+    def predict(self, reading: Reading, cameras: int) -> None:
+        self.reading = reading
+        correlations = self._correlation.advance(reading, cameras)
+        self._unsettled *= correlations
+        for weights in self._all_weights():
+            settle(weights, correlations)
+        for track in self.tracks:
+            track.predicted = track.kalman.predict(reading)
+        for track in list(self.tracks):
+            if sigma_m(track.predicted.covariance) > max(_ASTRAY_M, 2 * track.kalman.precision_m):
+                self._end_track(track)
+        self._bound()
 
-    def expect(self, reading: Reading) -> Hypothesis:
-        """Where the leading track puts the robot."""
-        return self.tracks[0].kalman.expect(reading)
+    def hear(self, measurements: Sequence[Measurement]) -> None:
+        """Weighs the tracks by new WiFi. `follow` does the same for the particles."""
+        for measurement in measurements:
+            self._latest[measurement.kind], self._unsettled[measurement.kind] = measurement, 1.0
+            self._weigh_tracks(self.tracks, measurement)
 
-    def adopt(self, hypothesis: Hypothesis, reading: Reading) -> None:
-        """Starts over from a pose that other evidence has led to."""
-        kalman = Kalman.start(hypothesis, reading, self._settings)
-        self.tracks = [Track(kalman, sigma_m(hypothesis.covariance), MAX_SUPPORT / 2)]
+    def to_verify(self) -> list[Track]:
+        """The tracks that are worth a look at the images, likeliest first."""
+        weights = {track: log_sum(track.weights.sum(axis=1)) for track in self.tracks}
+        least = max(weights.values(), default=0.0) + _LOG_KIDNAPPED + 1
+        likely = (track for track in self.tracks if weights[track] > least)
+        return sorted(likely, key=weights.__getitem__, reverse=True)[:_MAX_VERIFIED]
 
-    def settle(self, reading: Reading) -> bool:
-        """Adds the latest search to each track's support, if the robot has since moved on."""
-        share = self._stride.advance(reading.pose)
-        if not share:
-            return False
-        supports = [track.support + share * track.gain for track in self.tracks]
-        excess = max([*supports, MAX_SUPPORT]) - MAX_SUPPORT
-        self.tracks = [
-            replace(track, support=max(support - excess, 0.0), likelihood=_MISSED, gain=0.0)
-            for track, support in zip(self.tracks, supports, strict=True)
-        ]
-        return True
+    def see(self, found: Sequence[Hypothesis], verified: Sequence[Track], searched: bool) -> None:
+        """Weighs by the poses that fit the images, which have headings and come likeliest first."""
+        geometry = max(fit.evidence.geometry for fit in found)
+        leader = max(self.tracks, key=lambda track: track.log_weight, default=None)
+        fitted: list[Track] = []
+        born, continued = [], set()
+        for index, fit in enumerate(found):
+            if any(agree(fit, likelier) for likelier in found[:index]):
+                continue
+            parents = [track for track in self.tracks if agree(track.predicted, fit)]
+            parent = max(parents, key=lambda track: track.log_weight, default=None)
+            continued.update(parents)
+            fitted.append(track := self._continued(parent, fit) if parent else self._born(fit))
+            born += [] if parent else [track]
+            shortfall = fit.evidence.geometry - geometry
+            if parent and parent is leader:  # A weak fit is no worse than none.
+                shortfall = max(shortfall, _LOG_MISSED)
+            track.weights[:, IMAGES] = shortfall + fit.evidence.appearance, shortfall
+        for track in born:  # Twins share one look-alike.
+            track.weights[_ALIKE, SETTLED] -= math.log(len(born))
+        for measurement in self._latest.values():
+            self._weigh_tracks(born, measurement)
 
-    def confirm(self, fix: Estimate, reading: Reading) -> bool:
-        """Corrects the leading track by a fix that was sought near it, and so is no evidence."""
-        found = usable(fix)
-        if not found or not agree(self.expect(reading), found[0]):
-            return False
-        self.tracks[0] = _corrected(self.tracks[0], found[0], fix, reading)
-        return True
+        others = [track for track in self.tracks if track not in continued]
+        for track in others:
+            if track in verified:
+                self._miss(track, max(_LOG_MISSED, -geometry))
+        if searched or continued.isdisjoint(verified):
+            for weights in self._diffuse_weights():
+                weights[..., IMAGES] = -geometry
+        if self.particles and max(t.log_weight for t in fitted) > self._log_particles():
+            self._end_particles(found)
+        others = [track for track in others if track.weights[:, SETTLED].max() > _LOG_KIDNAPPED]
+        self.tracks = sorted(fitted + others, key=lambda track: -track.log_weight)[:_MAX_TRACKS]
+        self._bound()
 
-    def overlooked(self, found: Sequence[Hypothesis], reading: Reading) -> list[Hypothesis]:
-        """Where the established tracks should now be, if they are not among `found`."""
-        tracks = [track for track in self.tracks if track.support > 0] or self.tracks[:1]
-        expected = [t.kalman.expect(reading) for t in sorted(tracks, key=lambda t: -t.support)]
-        return [pose for pose in expected if not any(agree(pose, fit) for fit in found)]
-
-    def weigh(
+    def follow(
         self,
-        fix: Estimate,
-        objections: np.ndarray,
-        reading: Reading,
-        elapsed_s: float,
-        deserted: bool,
+        measurements: Sequence[Measurement],
+        reading_at: Callable[[float], Reading | None],
+        start: Hypothesis | None = None,
+        appearance: float = 0.0,
     ) -> None:
-        """Takes in a search that found a usable pose, `elapsed_s` after the images before.
+        """Weighs the particles by measurements that `hear` has had.
 
-        `objections` are WiFi's, one per pose. `deserted` says that WiFi rules the leading track
-        out, in favour of the pose that the search prefers too.
+        `start` is a person's word on the pose. `appearance` goes with a POSITION measurement.
         """
-        found = usable(fix)
-        likelihoods = np.maximum([hypothesis.probability for hypothesis in found], _MISSED)
-        gains = np.log(likelihoods / _MISSED)
-        if fix.status is not Status.OK or self._outvotes_history(found, reading):
-            leaning = _CLEAR_LEANING if fix.status is Status.OK else _LEANING
-            gains = _DOUBTFUL * gains[0] + leaning * (gains - gains[0]) - _WIFI * objections
-        newcomers = [
-            Track(
-                Kalman.start(fit, reading, self._settings), sigma_m(fit.covariance), 0.0, *weights
+        particles = self.particles or ParticleFilter(self.space, self.reading, self._settings)
+        self.particles = particles
+        self._anywhere[:, SETTLED] += particles.advance(self.reading, reading_at)
+        for track in list(self.tracks):
+            limit_m = drift_limit_m(track.kalman.precision_m, self._settings)
+            if sigma_m(track.predicted.covariance) > limit_m and self._is_surveyed(track):
+                particles.add_gaussian(track.predicted, track.weights[_HERE])
+                self._unsurveyed[SETTLED] = log_sum(
+                    np.array([self._unsurveyed[SETTLED], track.weights[_ALIKE, SETTLED]])
+                )
+                self.tracks.remove(track)
+        if start:
+            particles.add_gaussian(start, -_LOG_KIDNAPPED * np.eye(COLUMNS)[SETTLED])
+        self._bound()
+        particles.add_anywhere(measurements[-1], self._anywhere)
+        for kind, measurement in self._latest.items():
+            rows = slice(None) if measurement in measurements else slice(-particles.fresh, None)
+            ratio = measurement.at(particles.poses[rows], particles.reading)
+            particles.weights[rows, kind] = 0 if ratio is None else self._unsettled[kind] * ratio
+        if measurements[-1].kind == POSITION:  # A look-alike would give the same positions.
+            without = particles.weights.sum(axis=1) - particles.weights[:, POSITION]
+            self._unsurveyed[POSITION] = self._log_particles() - log_sum(without) - appearance
+        self._clusters = particles.clusters()
+
+    def favour(self, hypothesis: Hypothesis, odds: float) -> bool:
+        """Gives the odds to a pose that the images have just fitted. False if there is none."""
+        fitted = [t for t in self.tracks if self.is_fitted(t) and agree(t.predicted, hypothesis)]
+        if not fitted:
+            return False
+        # Whatever history says for other poses is overruled.
+        level = fitted[0].weights[_HERE, SETTLED]
+        for weights in self._all_weights():
+            weights[..., SETTLED] = np.minimum(weights[..., SETTLED], level)
+        for track in fitted:
+            track.weights[_HERE, SETTLED] = level + math.log(odds)
+        self._bound()
+        return True
+
+    def leave_floor(self, floor: str) -> None:
+        """The robot is as likely to have gone to another floor as to have stayed on this one."""
+        others = np.array(self.space.layout.names) != floor
+        for weights in self._all_weights():
+            weights[..., [SCANS, CSI]] = 0
+        self._latest = {}
+        self.tracks = [track for track in self.tracks if track.predicted.pose.floor == floor]
+        level = max([self._log_particles(), *(track.log_weight for track in self.tracks)])
+        self._anywhere[others] = level * np.eye(COLUMNS)[SETTLED]
+        self._unsurveyed = (level + _LOG_UNSURVEYED) * np.eye(COLUMNS)[SETTLED]
+        for track in self.tracks:
+            gap = track.log_weight + _LOG_UNSURVEYED - track.weights[_ALIKE].sum()
+            track.weights[_ALIKE, SETTLED] += max(gap, 0.0)
+        self._bound()
+
+    def is_fitted(self, track: Track) -> bool:
+        """Whether the images of this update fit the track."""
+        return track.kalman.reading is self.reading
+
+    def components(self, unfamiliar: float = 0.0) -> list[Component]:
+        """The poses with their probabilities, likeliest first.
+
+        `unfamiliar` is the evidence, in nats, of images that fit nowhere in the survey.
+        """
+        rows = [track.weights.sum(axis=1).tolist() for track in self.tracks]
+        particles = self._log_particles()
+        elsewhere = [self._unsurveyed.sum() + unfamiliar, *(row[_ALIKE] for row in rows)]
+        if not self.particles:
+            elsewhere += (self._anywhere.sum(axis=1) - math.log(len(self._anywhere))).tolist()
+        # The robot may have been moved after the evidence that still speaks for a missed track.
+        missed = (track for track in self.tracks if track.missed)
+        elsewhere += [t.log_weight - t.weights[_HERE, MISSES] + _LOG_KIDNAPPED for t in missed]
+        total = log_sum(np.array([particles, *elsewhere, *(row[_HERE] for row in rows)]))
+
+        components = []
+        for track, row in zip(self.tracks, rows, strict=True):
+            here, alike = track.weights.tolist()
+            evidence = replace(
+                track.kalman.state.evidence,
+                appearance=here[IMAGES] - alike[IMAGES] - unfamiliar,
+                wifi=here[SCANS] + here[CSI],
             )
-            for fit, *weights in zip(found, likelihoods, gains, strict=True)
-        ]
-        # This needs no motion. If a track has stopped fitting, it is the view that has changed.
-        refutation = MAX_SUPPORT * min(elapsed_s / _REFUTED_S, 1 / 3)
-        tracks = [_continued(track, newcomers, fix, refutation) for track in self.tracks]
-        if deserted and tracks[0].kalman.reading is reading:  # It fits, but so would a twin.
-            tracks[0] = replace(tracks[0], support=max(tracks[0].support - refutation, 0.0))
-        alive = [track for track in tracks if track.support > 0 or track.kalman.reading is reading]
-        self.tracks = _distinct(sorted(alive + newcomers, key=lambda t: -t.weight), reading)
-        self.challenged = not agree(self.expect(reading), found[0])
-        self.sure = self._is_sure(fix) and not (self.challenged and deserted)
+            probability = math.exp(row[_HERE] - total)
+            pose = replace(track.kalman.hypothesis, probability=probability, evidence=evidence)
+            components.append(Component(pose, track.kalman.reading, track.kalman.precision_m))
+        if self.particles:
+            wifi = float(self.particles.weights[:, [SCANS, CSI]].sum(axis=1).max())
+            evidence = Evidence(appearance=-unfamiliar, wifi=wifi)
+            for cluster in self._clusters:
+                probability = cluster.probability * math.exp(particles - total)
+                pose = replace(cluster, probability=probability, evidence=evidence)
+                components.append(Component(pose, self.particles.reading, sigma_m(pose.covariance)))
+        return sorted(components, key=lambda component: -component.hypothesis.probability)
 
-    def _outvotes_history(self, found: Sequence[Hypothesis], reading: Reading) -> bool:
-        """Whether a search ranks an established track behind another pose, though it still fits."""
-        best = max(self.tracks, key=lambda track: track.support, default=None)
-        if best is None or best.support < _SURE_LEAD:
-            return False
-        expected = best.kalman.expect(reading)
-        return not agree(expected, found[0]) and any(agree(expected, fit) for fit in found[1:])
+    def _born(self, fit: Hypothesis) -> Track:
+        weights = np.zeros((2, COLUMNS))
+        weights[:, SETTLED] = self._log_birth(fit) + np.array([0, _LOG_UNSURVEYED])
+        return Track(Kalman.start(fit, self.reading, self._settings), weights, fit)
 
-    def _is_sure(self, fix: Estimate) -> bool:
-        if self.challenged and fix.hypotheses[0].probability > _LIKELY:
-            return False
-        if fix.status is Status.OK:
-            return not self.challenged and self.probabilities[0] > _LIKELY
-        # Only history can make sure of what the localizer is not.
-        leader, *rivals = (track.support for track in self.tracks)
-        lead = leader - max(rivals, default=0.0)
-        return self.probabilities[0] > _SURE and lead > _SURE_LEAD
+    def _continued(self, parent: Track, fit: Hypothesis) -> Track:
+        weights = parent.weights.copy()
+        weights[:, MISSES] = 0
+        here = max(weights[_HERE, SETTLED], _LOG_KIDNAPPED)
+        if parent.missed and weights[_ALIKE, SETTLED] < here:  # No worse than one that is new.
+            here = max(here, self._log_birth(fit))
+        alike = max(weights[_ALIKE, SETTLED], here + _LOG_KIDNAPPED + _LOG_UNSURVEYED)
+        weights[:, SETTLED] = here, alike
+        kalman = parent.kalman.corrected(fit, self.reading)
+        return Track(kalman, weights, kalman.hypothesis)
 
+    def _log_birth(self, fit: Hypothesis) -> float:
+        weights = self._anywhere[[self.space.layout.names.index(fit.pose.floor)], SETTLED]
+        if self.particles:
+            near = self.particles.near(fit, self.reading)[: -self.particles.fresh]
+            weights = np.append(weights, self.particles.weights[np.flatnonzero(near), SETTLED])
+        return log_sum(weights)
 
-def usable(fix: Estimate) -> list[Hypothesis]:
-    """The hypotheses that a track can follow."""
-    return [] if fix.status is Status.LOST else [h for h in fix.hypotheses if h.pose.has_heading]
+    def _miss(self, track: Track, log_ratio: float) -> None:
+        track.weights[_HERE, IMAGES] = min(track.weights[:, IMAGES])
+        if not self._has_left_survey(track):
+            track.weights[:, MISSES], track.missed = log_ratio, True
 
+    def _weigh_tracks(self, tracks: Sequence[Track], measurement: Measurement) -> None:
+        if not tracks:
+            return
+        poses = np.array([self.space.layout.to_building(t.predicted.pose).vector for t in tracks])
+        if (ratios := measurement.at(poses, self.reading)) is not None:
+            kind = measurement.kind
+            for track, ratio in zip(tracks, ratios.tolist(), strict=True):
+                # The radio map does not know a place that the survey did not reach.
+                unknown = ratio < 0 and self._has_left_survey(track)
+                track.weights[_HERE, kind] = 0 if unknown else self._unsettled[kind] * ratio
 
-def _continued(track: Track, newcomers: Sequence[Track], fix: Estimate, refutation: float) -> Track:
-    """The track, joined with the likeliest of a search's poses that agrees with it."""
-    reading = newcomers[0].kalman.reading
-    expected = track.kalman.expect(reading)
-    if sigma_m(expected.covariance) > max(_ASTRAY_M, 2 * track.precision_m):
-        return replace(track, support=0.0)
-    for new in newcomers:
-        if agree(expected, new.kalman.state):
-            track = _corrected(track, new.kalman.state, fix, reading)
-            return replace(track, likelihood=new.likelihood, gain=new.gain)
-    return replace(track, support=track.support - refutation, likelihood=_MISSED, gain=0.0)
+    def _is_surveyed(self, track: Track) -> bool:
+        xy = self.space.layout.to_building(track.predicted.pose).xy
+        return bool(self.space.is_surveyed(xy[None])[0])
 
+    def _has_left_survey(self, track: Track) -> bool:
+        """Whether odometry has carried a trusted pose to where nothing can be expected to fit."""
+        here, alike = track.weights[:, SETTLED]
+        return here > max(alike, _LOG_MISSED) and not self._is_surveyed(track)
 
-def _corrected(track: Track, hypothesis: Hypothesis, fix: Estimate, reading: Reading) -> Track:
-    precision_m = sigma_m(hypothesis.covariance)
-    if fix.status is not Status.OK:
-        precision_m = min(precision_m, track.precision_m)
-    return replace(
-        track, kalman=track.kalman.corrected(hypothesis, reading), precision_m=precision_m
-    )
+    def _end_track(self, track: Track) -> None:
+        """Its weight stays in the posterior, as that of a place that is not known."""
+        self.tracks.remove(track)
+        here, alike = track.weights[:, SETTLED]
+        if self._has_left_survey(track) and self.tracks:
+            for other in self.tracks:  # So whatever has fitted meanwhile is a look-alike.
+                other.weights[_ALIKE, SETTLED] = max(other.weights[_ALIKE, SETTLED], here)
+        else:
+            self._anywhere[:, SETTLED] = np.maximum(self._anywhere[:, SETTLED], max(here, alike))
 
+    def _end_particles(self, found: Sequence[Hypothesis] = ()) -> None:
+        """Those at no pose that was found become part of "anywhere" again."""
+        if particles := self.particles:
+            left = np.arange(len(particles.poses)) < len(particles.poses) - particles.fresh
+            for fit in found:
+                left &= ~particles.near(fit, self.reading)
+            weight = log_sum(particles.weights[left, SETTLED])
+            self._anywhere[:, SETTLED] = np.logaddexp(self._anywhere[:, SETTLED], weight)
+        self.particles, self._clusters = None, []
 
-def _distinct(tracks: Sequence[Track], reading: Reading) -> list[Track]:
-    """Keeps the first of any that agree."""
-    kept: dict[Track, Hypothesis] = {}
-    for track in tracks:
-        expected = track.kalman.expect(reading)
-        if len(kept) < _MAX_TRACKS and not any(agree(expected, other) for other in kept.values()):
-            kept[track] = expected
-    return list(kept)
+    def _log_particles(self) -> float:
+        return log_sum(self.particles.weights.sum(axis=1)) if self.particles else -math.inf
+
+    def _diffuse_weights(self) -> list[np.ndarray]:
+        particles = [self.particles.weights] if self.particles else []
+        return [self._anywhere, self._unsurveyed, *particles]
+
+    def _all_weights(self) -> list[np.ndarray]:
+        return [*self._diffuse_weights(), *(track.weights for track in self.tracks)]
+
+    def _bound(self) -> None:
+        """Scales the largest settled weight to 1, and keeps the chance of a kidnapping open."""
+        settled = [self._anywhere[:, SETTLED].max(), self._unsurveyed[SETTLED]]
+        settled += [track.weights[:, SETTLED].max() for track in self.tracks]
+        if self.particles:
+            settled.append(log_sum(self.particles.weights[:, SETTLED]))
+        top = max(settled)
+        for weights in self._all_weights():
+            weights[..., SETTLED] -= top
+        bounds = _LOG_KIDNAPPED, _LOG_KIDNAPPED + _LOG_UNSURVEYED
+        for weights, least in zip((self._anywhere, self._unsurveyed), bounds, strict=True):
+            weights[..., SETTLED] = np.maximum(weights[..., SETTLED], least)
+            weights[..., IMAGES] = np.maximum(weights[..., IMAGES], least - weights[..., SETTLED])

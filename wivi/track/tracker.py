@@ -1,11 +1,21 @@
 """The tracker behind the nodes and `wivi locate --track`."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from wivi.errors import WiviError
 from wivi.estimate import Estimate, Hypothesis
 from wivi.geometry.pose import Pose
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
-from wivi.track.run import Run
+from wivi.track.mixture import KIDNAPPED
 from wivi.track.settings import TrackSettings
+from wivi.track.state import Prior, TrackerState
+
+_REMEMBERED_ODDS = 5.0
+"""Too little to make one of two look-alike places `ok`: the robot may have been moved while off."""
+_MIN_PRIOR_COVARIANCE = np.diag([0.25, 0.25, 0.15]) ** 2
 
 
 class Tracker:
@@ -18,22 +28,23 @@ class Tracker:
         self.localizer = localizer
         """May be replaced at any time by another model of the same map; the track is kept."""
         self.settings = settings or TrackSettings()
-        self._run = Run(self.settings)
+        self._state = TrackerState(self.settings)
 
     @property
     def last_fix(self) -> Estimate | None:
         """The localizer's own answer in the latest update."""
-        return self._run.last_fix
+        return self._state.last_fix
 
     def add_odometry(self, stamp_s: float, odom_from_base: Pose) -> None:
         """A stamp that jumps back, or a pose that leaps, resets the tracker."""
-        if not self._run.odometry.add(stamp_s, odom_from_base):
-            self._run = run = Run(self.settings)
-            run.odometry.add(stamp_s, odom_from_base)
+        if not self._state.odometry.add(stamp_s, odom_from_base):
+            state = TrackerState(self.settings)
+            state.odometry.add(stamp_s, odom_from_base)
+            self._state = state
 
     def odometry_at(self, stamp_s: float) -> Pose | None:
         """odom_from_base, if the last minute of odometry covers the stamp."""
-        return self._run.odometry.pose_at(stamp_s)
+        return self._state.odometry.pose_at(stamp_s)
 
     def update(self, observation: Observation) -> Estimate:
         """Applies an observation at its own stamp, however late, and answers for that stamp.
@@ -42,28 +53,38 @@ class Tracker:
         """
         if pose := observation.odometry:
             known = self.odometry_at(observation.stamp_s)
-            newest = self._run.odometry.newest
+            newest = self._state.odometry.newest
             late = newest is not None and observation.stamp_s <= newest.stamp_s
             if not (late and known and known.distance_to(pose) < 0.1):
                 self.add_odometry(observation.stamp_s, pose)
-        return self._run.update(self.localizer, observation)
+        return self._state.update(self.localizer, observation)
 
     def estimate(self) -> Estimate:
         """The pose at the newest odometry, or without odometry the latest fix; see its stamp."""
-        return self._run.estimate()
+        return self._state.estimate()
 
     def suggest(self, hypothesis: Hypothesis) -> None:
-        """Takes a person's word on where the robot is now, as evidence for the next update."""
-        self._run.prior = hypothesis
+        """Takes a person's word on where the robot is now. It counts if the signals fit there."""
+        self._add_prior(hypothesis, 1 / KIDNAPPED, is_given=True)
 
     def remember(self, hypothesis: Hypothesis) -> None:
-        """Takes the last pose before a restart, as a weak prior for the next update."""
-        self._run.prior = self._run.prior or hypothesis
+        """Takes the last pose before a restart, as a weak prior. A start pose goes before it."""
+        if not self._state.priors and hypothesis.pose.has_heading:
+            self._add_prior(hypothesis, _REMEMBERED_ODDS, is_given=False)
 
     def problems(self) -> list[str]:
-        """A sentence for each fault of a camera or of the odometry."""
-        return list(self.last_fix.camera_faults.values()) if self.last_fix else []
+        """What is wrong with a camera, the odometry or a start pose, in sentences."""
+        return list(self._state.problems)
 
     def reset(self) -> None:
         """Forgets everything. An update that is under way leaves no trace."""
-        self._run = Run(self.settings)
+        self._state = TrackerState(self.settings)
+
+    def _add_prior(self, hypothesis: Hypothesis, odds: float, is_given: bool) -> None:
+        if not np.isfinite([*hypothesis.pose.vector, *hypothesis.covariance.flat]).all():
+            raise WiviError(
+                f"A start pose needs a finite position, heading and covariance: {hypothesis.pose}."
+            )
+        spread = np.maximum(np.diag(np.diag(hypothesis.covariance)), _MIN_PRIOR_COVARIANCE)
+        state, hypothesis = self._state, replace(hypothesis, covariance=spread)
+        state.priors.append(Prior(hypothesis, odds, is_given, state.odometry.newest))

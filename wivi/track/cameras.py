@@ -1,0 +1,216 @@
+"""Following each camera's time offset and rotation, and leaving out one that nothing explains."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from statistics import median
+
+import cv2
+import numpy as np
+from transforms3d.euler import euler2mat, mat2euler
+
+from wivi.estimate import Estimate, Hypothesis
+from wivi.geometry.camera import Camera
+from wivi.locate.localizer import Localizer
+from wivi.signals.frame import Frame
+from wivi.signals.observation import Observation
+from wivi.signals.odometry import Odometry, Reading
+from wivi.signals.repeats import RepeatDetector
+from wivi.track.calibration import Sighting, SteadyAngle, TimeOffset
+from wivi.track.kalman import difference
+from wivi.track.odometry_check import LEG_M, MAX_LEG_M, MAX_ROTATION_RAD, STILL_M
+from wivi.track.settings import TrackSettings
+
+_MIN_ROTATION_RAD = math.radians(0.7)
+_MIN_OFFSET_S = 0.05
+"""A smaller time offset is corrected, but not reported."""
+_MAX_MISFITS = 8
+"""A camera is left out after this many legs in a row on which only the others fit."""
+_NO_DOUBT = np.zeros((3, 3))
+
+
+class _CameraState:
+    def __init__(self, settings: TrackSettings) -> None:
+        self.calibration: Camera | None = None
+        self.clock = TimeOffset(settings)
+        self.axes = [SteadyAngle(_MIN_ROTATION_RAD) for _ in "xyz"]
+        """The rotation about the base's axes. That about z is relative to the other cameras."""
+        self.misfits = 0
+        self.fits_alone = False
+
+    @property
+    def is_steady(self) -> bool:
+        timed = self.clock.sigma_s < _MIN_OFFSET_S / 2 and not self.clock.offset_s
+        fits = not (self.misfits or self.fits_alone)
+        return timed and fits and all(axis.is_steady for axis in self.axes)
+
+
+class CameraMonitor:
+    """Learns at the end of each leg, which is a short drive or turn."""
+
+    def __init__(self, odometry: Odometry, settings: TrackSettings) -> None:
+        self.faults: dict[str, str] = {}
+        self._odometry, self._settings = odometry, settings
+        self._cameras: dict[str, _CameraState] = {}
+        self._repeats = RepeatDetector(STILL_M / 2, _MIN_ROTATION_RAD, memory=8)
+        self._heading = SteadyAngle(1.5 * settings.distance_noise)
+        """The rotation that all cameras share, which only the direction of travel shows."""
+        self._applied_rad = 0.0
+        """That rotation, as it was when the latest frames were corrected."""
+        self._frames: dict[str, tuple[Frame, Frame]] = {}
+        """Each live camera's latest frame, as it came and as corrected."""
+        self._leg_start: tuple[Hypothesis, Reading, float] | None = None
+        self._disagreement = _NO_DOUBT
+        self._is_steady = False
+
+    def correct(self, localizer: Localizer, frames: Sequence[Frame], now: Reading) -> list[Frame]:
+        """The frames that are fit to use, with their true stamps, offsets and mounts."""
+        self._frames, faults = {}, {}
+        for frame in frames:
+            name = frame.camera
+            if self._repeats.is_repeat(frame, now.pose @ frame.offset):
+                faults[name] = f"Camera '{name}' repeats its image while the robot moves."
+                continue
+            camera = self._cameras.get(name) or _CameraState(self._settings)
+            calibration = localizer.calibration_of(frame)
+            if camera.calibration and calibration != camera.calibration:  # A new one is believed.
+                camera.axes = _CameraState(self._settings).axes
+                self._heading = SteadyAngle(1.5 * self._settings.distance_noise)
+            self._cameras[name], camera.calibration = camera, calibration
+            self._frames[name] = frame, self._corrected(frame, camera)
+            if fault := self._fault(name, camera):
+                faults[name] = fault
+        self.faults, self._applied_rad = faults, self._heading.angle_rad
+        usable = [n for n in self._frames if self._cameras[n].misfits < _MAX_MISFITS]
+        return [self._frames[name][1] for name in usable or self._frames]
+
+    def learn(self, localizer: Localizer, fix: Estimate, reading: Reading, hurry: bool) -> None:
+        """Takes the answer to the corrected frames, whose best pose is from landmarks.
+
+        In a `hurry`, a rig that has shown nothing unusual gets a longer leg, which saves time.
+        """
+        best = fix.hypotheses[0]
+        if self._leg_start:
+            start = self._leg_start[1]
+            if start.pose.is_near(reading.pose, LEG_M, MAX_ROTATION_RAD):
+                return
+            if hurry and self._is_steady and reading.driven_m - start.driven_m < MAX_LEG_M / 2:
+                return
+            self._measure_heading(best, reading)
+        self._leg_start = best, reading, self._applied_rad
+
+        yaws_rad, self._disagreement = {}, _NO_DOUBT
+        for name, (raw, frame) in self._frames.items():
+            camera, check = self._cameras[name], fix.cameras.get(name)
+            own = best if len(self._frames) == 1 else None
+            rotation_rad = check.rotation_rad if check else None
+            if check and check.pose and check.covariance is not None:
+                own, camera.fits_alone = Hypothesis(check.pose, check.covariance), False
+            elif not own and (check or camera.misfits >= _MAX_MISFITS):
+                own = self._locate_alone(localizer, frame, best, reading)
+            elif not own:
+                continue
+            if own is None:
+                camera.misfits += 1
+                continue
+            at_capture = replace(own, pose=own.pose @ frame.offset)
+            camera.clock.add(Sighting(raw.stamp_s, at_capture), self._odometry)
+            turn_rad = best.pose.turn_to(own.pose)
+            camera.misfits = camera.misfits + 1 if abs(turn_rad) > MAX_ROTATION_RAD else 0
+            if not camera.misfits:
+                about = [0.0, 0.0, turn_rad] if rotation_rad is None else rotation_rad.tolist()
+                for axis, angle_rad in zip(camera.axes[:2], about, strict=False):
+                    axis.add(axis.angle_rad + angle_rad)
+                yaws_rad[name] = camera.axes[2].angle_rad + about[2]
+        if yaws_rad and self._timing_error(reading)[2] ** 2 < _MIN_ROTATION_RAD**2:
+            middle_rad = median(yaws_rad.values())
+            for name, yaw_rad in yaws_rad.items():
+                self._cameras[name].axes[2].add(yaw_rad - middle_rad)
+        cameras = [self._cameras[name] for name in self._frames]
+        self._is_steady = self._heading.is_steady and all(c.is_steady for c in cameras)
+
+    def covariance(self, best: Hypothesis, reading: Reading) -> np.ndarray:
+        """(3, 3) what the unsettled doubts add to the covariance of a pose from the images."""
+        if not (self._frames and best.from_landmarks):
+            return _NO_DOUBT
+        forward_m, left_m, yaw_rad = self._timing_error(reading)
+        xy = complex(forward_m, left_m) * cmath.exp(1j * best.pose.yaw_rad)
+        timing = np.array([xy.real, xy.imag, yaw_rad])
+        covariance = np.outer(timing, timing) + self._disagreement
+        covariance[2, 2] += self._heading.doubt_rad(self._applied_rad) ** 2
+        if self._heading.angle_rad:  # It is known only as well as the odometry's direction.
+            covariance[2, 2] += (self._settings.distance_noise / 2) ** 2
+        if len(self._frames) == 2:  # No majority tells which of the two has turned.
+            yaws = (self._cameras[name].axes[2] for name in self._frames)
+            covariance[2, 2] += sum(yaw.doubt_rad(yaw.angle_rad) ** 2 for yaw in yaws)
+        return covariance
+
+    def _corrected(self, frame: Frame, camera: _CameraState) -> Frame:
+        if offset_s := camera.clock.offset_s:
+            stamped, taken = (self._odometry.pose_at(frame.stamp_s + s) for s in (0, offset_s))
+            if stamped and taken:
+                offset = frame.offset @ (stamped.inverse() @ taken)
+                frame = replace(frame, stamp_s=frame.stamp_s + offset_s, offset=offset)
+        if camera.calibration and any(rotation_rad := self._rotation_rad(camera)):
+            frame = replace(frame, calibration=_rotated(camera.calibration, rotation_rad))
+        return frame
+
+    def _rotation_rad(self, camera: _CameraState) -> tuple[float, float, float]:
+        x, y, z = (axis.angle_rad for axis in camera.axes)
+        return x, y, z + self._heading.angle_rad
+
+    def _fault(self, name: str, camera: _CameraState) -> str:
+        if camera.misfits >= _MAX_MISFITS:
+            return (
+                f"Camera '{name}' does not fit the pose that the others give, and is left out. "
+                f"Check that camera '{name}' has its own name, mount and a clear view."
+            )
+        changes = []
+        if (angle_rad := math.hypot(*self._rotation_rad(camera))) > 2 * _MIN_ROTATION_RAD:
+            changes.append(f"has turned by {math.degrees(angle_rad):.0f} degrees")
+        if abs(offset_s := camera.clock.offset_s) > _MIN_OFFSET_S:
+            when = "early" if offset_s > 0 else "late"
+            changes.append(f"stamps its images {abs(offset_s):.2f} s {when}")
+        return f"Camera '{name}' {' and '.join(changes)}, which is corrected." if changes else ""
+
+    def _locate_alone(
+        self, localizer: Localizer, frame: Frame, best: Hypothesis, reading: Reading
+    ) -> Hypothesis | None:
+        """The pose by one camera that does not fit with the others. That may cost a search."""
+        camera = self._cameras[frame.camera]
+        if camera.misfits % 3 and not (camera.fits_alone and camera.misfits < _MAX_MISFITS):
+            return None
+        near = replace(best, covariance=np.diag([LEG_M, LEG_M, MAX_ROTATION_RAD]) ** 2)
+        fix = localizer.locate(Observation([frame], stamp_s=reading.stamp_s), [near])
+        found = [h for h in fix.hypotheses if h.from_landmarks and h.evidence.geometry > 0]
+        own = next((h for h in found if h.pose.distance_to(best.pose) < MAX_LEG_M / 2), None)
+        camera.fits_alone = own is not None
+        if own and camera.misfits < _MAX_MISFITS:
+            miss = difference(best.pose, own.pose)
+            self._disagreement = self._disagreement + np.outer(miss, miss) / len(self._frames)
+        return own
+
+    def _measure_heading(self, best: Hypothesis, reading: Reading) -> None:
+        """A rig that has turned sees the robot drive at an angle to the odometry's direction."""
+        assert self._leg_start
+        start, then, corrected_rad = self._leg_start
+        seen = complex(*(start.pose.inverse() @ best.pose).xy)
+        driven = complex(*(then.pose.inverse() @ reading.pose).xy)
+        if LEG_M <= abs(driven) < MAX_LEG_M and abs(seen - driven) < MAX_ROTATION_RAD * abs(driven):
+            self._heading.add(corrected_rad + cmath.phase(driven / seen))
+
+    def _timing_error(self, reading: Reading) -> tuple[float, float, float]:
+        """The base's motion during the uncertainty of the time offsets: forward, left and yaw."""
+        sigma_s = median(self._cameras[name].clock.sigma_s for name in self._frames)
+        earlier = self._odometry.pose_at(reading.stamp_s - sigma_s) or reading.pose
+        step = earlier.inverse() @ reading.pose
+        return step.x, step.y, step.yaw_rad
+
+
+@lru_cache(maxsize=16)
+def _rotated(camera: Camera, rotation_rad: tuple[float, float, float]) -> Camera:
+    """The camera, turned about its own centre by a rotation vector in the base's axes."""
+    base_from_link = cv2.Rodrigues(np.array(rotation_rad))[0] @ euler2mat(*camera.rpy)
+    return replace(camera, rpy=mat2euler(base_from_link))
