@@ -102,28 +102,12 @@ class CameraMonitor:
         self._leg_start = best, reading, self._applied_rad
 
         yaws_rad, self._disagreement = {}, _NO_DOUBT
-        for name, (raw, frame) in self._frames.items():
-            camera, check = self._cameras[name], fix.cameras.get(name)
-            own = best if len(self._frames) == 1 else None
-            rotation_rad = check.rotation_rad if check else None
-            if check and check.pose and check.covariance is not None:
-                own, camera.fits_alone = Hypothesis(check.pose, check.covariance), False
-            elif not own and (check or camera.misfits >= _MAX_MISFITS):
-                own = self._locate_alone(localizer, frame, best, reading)
-            elif not own:
-                continue
-            if own is None:
-                camera.misfits += 1
-                continue
-            at_capture = replace(own, pose=own.pose @ frame.offset)
-            camera.clock.add(Sighting(raw.stamp_s, at_capture), self._odometry)
-            turn_rad = best.pose.turn_to(own.pose)
-            camera.misfits = camera.misfits + 1 if abs(turn_rad) > MAX_ROTATION_RAD else 0
-            if not camera.misfits:
-                about = [0.0, 0.0, turn_rad] if rotation_rad is None else rotation_rad.tolist()
-                for axis, angle_rad in zip(camera.axes[:2], about, strict=False):
-                    axis.add(axis.angle_rad + angle_rad)
-                yaws_rad[name] = camera.axes[2].angle_rad + about[2]
+        for name in self._frames:
+            if turn_rad := self._measure_camera(localizer, name, fix, reading):
+                roll, pitch, yaw = self._cameras[name].axes
+                roll.add(roll.angle_rad + turn_rad[0])
+                pitch.add(pitch.angle_rad + turn_rad[1])
+                yaws_rad[name] = yaw.angle_rad + turn_rad[2]
         if yaws_rad and self._timing_error(reading)[2] ** 2 < _MIN_ROTATION_RAD**2:
             middle_rad = median(yaws_rad.values())
             for name, yaw_rad in yaws_rad.items():
@@ -174,6 +158,30 @@ class CameraMonitor:
             when = "early" if offset_s > 0 else "late"
             changes.append(f"stamps its images {abs(offset_s):.2f} s {when}")
         return f"Camera '{name}' {' and '.join(changes)}, which is corrected." if changes else ""
+
+    def _measure_camera(
+        self, localizer: Localizer, name: str, fix: Estimate, reading: Reading
+    ) -> list[float] | None:
+        """Updates a camera's clock and misfits. Gives the further rotation that its mount needs."""
+        camera, check, best = self._cameras[name], fix.cameras.get(name), fix.hypotheses[0]
+        raw, frame = self._frames[name]
+        own: Hypothesis | None
+        if check and check.pose and check.covariance is not None:
+            own, camera.fits_alone = Hypothesis(check.pose, check.covariance), False
+        elif check or camera.misfits >= _MAX_MISFITS:
+            own = self._locate_alone(localizer, frame, best, reading)
+        else:  # Its image is blank.
+            return None
+        turn_rad = None
+        if own:
+            at_capture = replace(own, pose=own.pose @ frame.offset)
+            camera.clock.add(Sighting(raw.stamp_s, at_capture), self._odometry)
+            if abs(yaw_rad := best.pose.turn_to(own.pose)) < MAX_ROTATION_RAD:
+                turn_rad = [0.0, 0.0, yaw_rad]
+        if check and check.rotation_rad is not None:
+            turn_rad = check.rotation_rad.tolist()
+        camera.misfits = 0 if turn_rad else camera.misfits + 1
+        return turn_rad
 
     def _locate_alone(
         self, localizer: Localizer, frame: Frame, best: Hypothesis, reading: Reading

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.special import logit
 
 from wivi.estimate import Estimate, Evidence, Hypothesis, Status
 from wivi.geometry.pose import IDENTITY, Pose, compose
@@ -86,20 +87,35 @@ def wifi_measurements(
 
 
 def recognised(fix: Estimate) -> list[Hypothesis]:
-    """The hypotheses that say more than the WiFi likelihood does, each with its evidence.
+    """The hypotheses that the images fit better than chance, each with its evidence.
 
-    A method that gives no evidence, as the published ones do, is taken at its own status. Its `ok`
-    counts a little for a place, and its `ambiguous` a little against every place.
+    WiFi's modes are left out, because the tracker weighs the WiFi itself.
     """
-    if any(h.evidence != Evidence() for h in fix.hypotheses):
-        return [h for h in fix.hypotheses if h.evidence.geometry > 0]
-    if fix.status is Status.LOST:
-        return []
+    if all(h.evidence == Evidence() for h in fix.hypotheses):
+        return _by_status(fix)
+    if solved := [h for h in fix.hypotheses if h.from_landmarks and h.evidence.geometry > 0]:
+        return solved
+    # An interpolated pose's appearance is the log of its probability by the images alone.
+    poses = [h for h in fix.hypotheses if h.evidence.details and not h.from_landmarks]
+    scores = [h.evidence.appearance for h in poses]
+    geometry = min(float(logit(min(np.exp(scores).sum(), 1.0))), _CLEAR_FIT_NATS)
+    return [
+        replace(h, evidence=replace(h.evidence, geometry=geometry, appearance=score - max(scores)))
+        for h, score in zip(poses, scores, strict=True)
+        if geometry > 0
+    ]
+
+
+def _by_status(fix: Estimate) -> list[Hypothesis]:
+    """A method that gives no evidence, as the published ones do, is taken at its own status.
+
+    Its `ok` counts a little for a place, and its `ambiguous` a little against every place.
+    """
     sure = fix.status is Status.OK
     return [
         replace(h, evidence=Evidence(_CLEAR_FIT_NATS, 1 + math.log(h.probability) if sure else -1))
         for h in fix.hypotheses
-        if h.probability > 0
+        if h.probability > 0 and fix.status is not Status.LOST
     ]
 
 

@@ -126,15 +126,18 @@ class TrackerState:
 
         verified = mixture.to_verify() if observation.frames else []
         near = [track.predicted for track in verified] + ([prior] if prior else [])
-        search = bool(prior) or self._must_search(mixture, reading)
+        search = bool(prior) or not observation.frames or self._must_search(mixture, reading)
         if not search:  # The WiFi has been weighed, and would only cost time.
-            observation = replace(observation, scans=(), csi=())
-        fix = _locate(localizer, observation, near, search)
-        if search:
-            self._search = fix
-        else:  # Only a search ranks the places.
+            fix = _locate(localizer, replace(observation, scans=(), csi=()), near)
             places, areas = self._search.point_probabilities, self._search.areas
             fix = replace(fix, point_probabilities=places, areas=areas)
+            # A few landmarks fit by chance in many places.
+            search = any(
+                h.from_landmarks and h.evidence.geometry < -math.log(MISSED)
+                for h in fix.hypotheses[:1]
+            )
+        if search:
+            self._search = fix = _locate(localizer, observation, near, search=True)
 
         found = recognised(fix)
         poses = [fit for fit in found if fit.pose.has_heading]
