@@ -121,7 +121,9 @@ def test_realign_refuses_a_doubtful_fit_and_changes_nothing(tmp_path, old, bend,
 
 
 def test_a_map_shifted_along_its_walls_is_another_map_and_a_refurnished_one_is_not():
-    old, cells = building(), building().cells.copy()
+    old = building()
+    old.cells[10:110, 10:210], old.cells[60, 30:190] = FREE, OCCUPIED
     assert "moved by 0.3 m" in map_difference(old, replace(old, origin=Pose(-0.7, -1)))
-    cells[10:60, 50], cells[10:60, 58] = FREE, OCCUPIED
+    cells = old.cells.copy()
+    cells[10:60, 58] = OCCUPIED
     assert map_difference(old, replace(old, cells=cells)) is None
