@@ -18,6 +18,7 @@
   <!-- What apt lacks, ONNX Runtime among it, comes from pip: see docs/install.md. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
   <exec_depend>launch_xml</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>
@@ -32,7 +33,17 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>unique_identifier_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+
+  <!-- Programs that the launch files start. -->
+  <exec_depend>compressed_image_transport</exec_depend>
+  <exec_depend>ros2bag</exec_depend>
+  <exec_depend>rosbag2_storage_default_plugins</exec_depend>
+  <exec_depend>rviz2</exec_depend>
+  <exec_depend>tf2_ros</exec_depend>
+  <exec_depend>usb_cam</exec_depend>
+  <exec_depend>v4l-utils</exec_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

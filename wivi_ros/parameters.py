@@ -45,7 +45,7 @@ def take_overrides(node: Node) -> dict[str, Any]:
 
     That is the only way to see names which match no setting. They are undeclared again.
     """
-    given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
+    given = {name: node.get_parameter(name).value for name in node.get_parameters_by_prefix("")}
     for name in given.keys() - _DECLARED_BY_ROS:
         node.undeclare_parameter(name)
     return given

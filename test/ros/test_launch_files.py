@@ -79,6 +79,14 @@ def test_parameter_files_name_only_real_parameters(path):
             assert set(content["ros__parameters"]) <= parameters_of(executable)
 
 
+def test_package_xml_lists_every_package_that_is_imported_or_launched():
+    listed = {each.text for each in ElementTree.parse(ROOT / "package.xml").iter()}
+    source = "".join(path.read_text() for path in ROOT.glob("*_ros/**/*.py"))
+    imported = re.findall(r"^ *from (\w+)\.(?:msg|srv|action) import", source, re.MULTILINE)
+    nodes = (node for path in LAUNCH_FILES for node in ElementTree.parse(path).iter("node"))
+    assert {*imported, *(node.get("pkg") for node in nodes)} <= listed
+
+
 def test_the_dds_profile_adds_no_network_transport_that_would_ignore_localhost_only():
     profile = ElementTree.parse(ROOT / "config/fastdds.xml")
     assert [each.text for each in profile.iterfind(".//{*}transport_descriptor/{*}type")] == ["SHM"]

@@ -137,7 +137,7 @@ class LookAround:
             listener = node.create_subscription(kind, "cmd_vel", hear, 10)
             cleanup.callback(node.destroy_subscription, listener)
             cleanup.callback(publisher.wait_for_all_acked, Duration(seconds=0.5))
-            cleanup.callback(lambda: others or send(Twist()))
+            cleanup.callback(lambda: None if others else send(Twist()))
             last, last_s, turned_rad = start, node.now_s(), 0.0
             while turned_rad < math.tau:
                 if others:
