@@ -1,9 +1,11 @@
 <?xml version="1.0"?>
 <!-- Gives AMCL its start pose and watches it. Nav2 runs as it did before. -->
 <launch>
-  <arg name="reseed_amcl" default="false" description="Re-seed AMCL after a lasting disagreement."/>
+  <arg name="reseed_amcl" default="false" description="Send AMCL a pose when it has disagreed for some seconds."/>
+  <arg name="map_topic" default="wivi/map" description="Topic for the surveyed map. With map, no map server is needed."/>
 
   <group>
+    <set_remap from="wivi/map" to="$(var map_topic)"/>
     <set_parameter name="seed_amcl" value="true"/>
     <set_parameter name="reseed_amcl" value="$(var reseed_amcl)"/>
     <include file="$(find-pkg-share wivi_localization)/launch/localizer.launch.xml"/>

@@ -12,6 +12,7 @@
   <arg name="use_sim_time" default="false" description="For a bag or a simulator."/>
   <arg name="autostart" default="true" description="False leaves it to a lifecycle manager."/>
   <arg name="wait_for_model" default="false" description="Stay up until wivi/load_model."/>
+  <arg name="cmd_vel_topic" default="cmd_vel" description="The base's velocity command, for wivi/look_around."/>
   <arg name="rviz" default="false" description="Start RViz."/>
 
   <group>
@@ -24,6 +25,7 @@
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <param name="autostart" value="$(var autostart)"/>
       <param name="wait_for_model" value="$(var wait_for_model)"/>
+      <remap from="cmd_vel" to="$(var cmd_vel_topic)"/>
       <param from="$(var params_file)"/>
     </node>
     <node if="$(var rviz)" pkg="rviz2" exec="rviz2"

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <!-- Publishes map->odom and the surveyed map, in place of Nav2's localization_launch.py. -->
 <launch>
-  <arg name="map_topic" default="map" description="For the surveyed map; wivi/map if a map server runs."/>
+  <arg name="map_topic" default="map" description="Topic for the surveyed map. Use wivi/map if a map server runs."/>
 
   <group>
     <set_parameter name="publish_tf" value="true"/>
