@@ -86,6 +86,8 @@ def command(
 
     log = logging.getLogger("wivi")
     names = [name for word in part or ("errors", "speed") for name in GROUPS.get(word, [word])]
+    if folder and "rigs" in names and "rigs" not in (part or ()):
+        names.remove("rigs")  # Its three simulated models say nothing about the folder.
     if unknown := [name for name in names if name not in PARTS]:
         raise WiviError(f"There is no part '{unknown[0]}'. There are {_CHOICES}.")
     if method:
