@@ -20,7 +20,7 @@ from wivi.signals.odometry import Odometry, Reading
 from wivi.signals.repeats import RepeatDetector
 from wivi.track.calibration import Sighting, SteadyAngle, TimeOffset
 from wivi.track.kalman import difference
-from wivi.track.odometry_check import LEG_M, MAX_LEG_M, MAX_ROTATION_RAD, STILL_M
+from wivi.track.odometry_check import LEG_M, MAX_LEG_M, MAX_ROTATION_RAD, STILL_M, STRIKES
 from wivi.track.settings import TrackSettings
 
 _MIN_ROTATION_RAD = math.radians(0.7)
@@ -51,7 +51,8 @@ class CameraMonitor:
     """Learns at the end of each leg, which is a short drive or turn."""
 
     def __init__(self, odometry: Odometry, settings: TrackSettings) -> None:
-        self.faults: dict[str, str] = {}
+        self._faults: dict[str, str] = {}
+        self._suspected: dict[str, int] = {}
         self._odometry, self._settings = odometry, settings
         self._cameras: dict[str, _CameraState] = {}
         self._repeats = RepeatDetector(STILL_M / 2, _MIN_ROTATION_RAD, memory=8)
@@ -82,7 +83,7 @@ class CameraMonitor:
             self._frames[name] = frame, self._corrected(frame, camera)
             if fault := self._fault(name, camera):
                 faults[name] = fault
-        self.faults, self._applied_rad = faults, self._heading.angle_rad
+        self._faults, self._applied_rad = faults, self._heading.angle_rad
         usable = [n for n in self._frames if self._cameras[n].misfits < _MAX_MISFITS]
         return [self._frames[name][1] for name in usable or self._frames]
 
@@ -108,12 +109,18 @@ class CameraMonitor:
                 roll.add(roll.angle_rad + turn_rad[0])
                 pitch.add(pitch.angle_rad + turn_rad[1])
                 yaws_rad[name] = yaw.angle_rad + turn_rad[2]
-        if yaws_rad and self._timing_error(reading)[2] ** 2 < _MIN_ROTATION_RAD**2:
+        if yaws_rad:
             middle_rad = median(yaws_rad.values())
             for name, yaw_rad in yaws_rad.items():
                 self._cameras[name].axes[2].add(yaw_rad - middle_rad)
         cameras = [self._cameras[name] for name in self._frames]
         self._is_steady = self._heading.is_steady and all(c.is_steady for c in cameras)
+
+    def faults(self, fix: Estimate) -> dict[str, str]:
+        """A sentence for each faulty camera. The localizer's own count once they have lasted."""
+        self._suspected = {name: self._suspected.get(name, 0) + 1 for name in fix.camera_faults}
+        lasting = (name for name, fixes in self._suspected.items() if fixes >= STRIKES)
+        return {**{name: fix.camera_faults[name] for name in lasting}, **self._faults}
 
     def covariance(self, best: Hypothesis, reading: Reading) -> np.ndarray:
         """(3, 3) what the unsettled doubts add to the covariance of a pose from the images."""

@@ -136,9 +136,12 @@ class Mixture:
             fitted.append(track := self._continued(parent, fit) if parent else self._born(fit))
             born += [] if parent else [track]
             shortfall = fit.evidence.geometry - geometry
-            if parent and parent is leader:  # A weak fit is no worse than none.
-                shortfall = max(shortfall, _LOG_MISSED)
-            track.weights[:, IMAGES] = shortfall + fit.evidence.appearance, shortfall
+            appearance, (here, alike) = fit.evidence.appearance, track.weights[:, SETTLED]
+            against_alike = appearance
+            if parent and parent is leader and alike < here + _LOG_KIDNAPPED:
+                # For an established track, a poor fit is no worse than none.
+                shortfall, against_alike = max(shortfall, _LOG_MISSED), max(appearance, _LOG_MISSED)
+            track.weights[:, IMAGES] = shortfall + appearance - np.array([0, against_alike])
         for track in born:  # Twins share one look-alike.
             track.weights[_ALIKE, SETTLED] -= math.log(len(born))
         for measurement in self._latest.values():
@@ -347,7 +350,10 @@ class Mixture:
         top = max(settled)
         for weights in self._all_weights():
             weights[..., SETTLED] -= top
+        # Images that fit the best track poorly, and nothing better, are no sign of a kidnapping.
+        poor = min(self.tracks[0].weights[_HERE, IMAGES], 0.0) if self.tracks else 0.0
         bounds = _LOG_KIDNAPPED, _LOG_KIDNAPPED + _LOG_UNSURVEYED
         for weights, least in zip((self._anywhere, self._unsurveyed), bounds, strict=True):
             weights[..., SETTLED] = np.maximum(weights[..., SETTLED], least)
-            weights[..., IMAGES] = np.maximum(weights[..., IMAGES], least - weights[..., SETTLED])
+            lowest = least + poor - weights[..., SETTLED]
+            weights[..., IMAGES] = np.maximum(weights[..., IMAGES], lowest)

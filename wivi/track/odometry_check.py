@@ -15,8 +15,8 @@ MAX_LEG_M = 3.0
 MAX_ROTATION_RAD = math.radians(20)
 """A camera that has turned further than this is not corrected."""
 STILL_M = 0.05
-_STRIKES = 3
-"""One leg that disagrees is a kidnapping. This many in a row are a fault."""
+STRIKES = 3
+"""One disagreement is a kidnapping or an outlier. This many in a row are a fault."""
 _GATE = 9.2
 """Chi-squared with two degrees of freedom, at 99%."""
 
@@ -49,7 +49,7 @@ class OdometryCheck:
     @property
     def is_doubtful(self) -> bool:
         """Whether the next leg that disagrees would be a fault."""
-        return self._strikes == _STRIKES - 1
+        return self._strikes == STRIKES - 1
 
     def compare_exact(self, found: Sequence[Hypothesis], reading: Reading) -> None:
         """Takes the poses that were solved from landmarks. Look-alike places all move alike."""
@@ -68,7 +68,7 @@ class OdometryCheck:
             self._clear()
             return
         self._strikes += 1
-        if self._strikes >= _STRIKES:
+        if self._strikes >= STRIKES:
             self.is_turned = min(abs(seen), abs(driven)) > length_m / 2 and (
                 abs(cmath.phase(seen / driven)) > MAX_ROTATION_RAD / 2
             )
@@ -98,8 +98,8 @@ class OdometryCheck:
             return
         pose, first = self._parked[0]
         if _share_at(fix, pose, _GATE) + _share_at(fix, first, _GATE / 3) < 0.1:
-            self._away = min(self._away + 1, 2 * _STRIKES)
-            if self._away >= _STRIKES - 1:
+            self._away = min(self._away + 1, 2 * STRIKES)
+            if self._away >= STRIKES - 1:
                 self.fault = self.fault or _STUCK
         elif self._away:
             self._away -= 1

@@ -261,10 +261,10 @@ class TrackerState:
                 self._cameras.learn(localizer, fix, reading, hurry=not searched)
         elif is_new:
             self._check.compare_coarse(fix, self._answer, reading)
-        faults = {**fix.camera_faults, **self._cameras.faults}
+        faults = self._cameras.faults(fix)
         refused = _REFUSED if reading.stamp_s - self._refused_s < _PRIOR_LASTS_S else ""
         self.problems = tuple(filter(None, (self._check.fault, *faults.values(), refused)))
-        return replace(fix, camera_faults=faults) if faults else fix
+        return fix if faults == fix.camera_faults else replace(fix, camera_faults=faults)
 
     def _snapshot(
         self,
