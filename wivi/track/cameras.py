@@ -39,6 +39,10 @@ class _CameraState:
         """The rotation about the base's axes. That about z is relative to the other cameras."""
         self.misfits = 0
         self.fits_alone = False
+        self.confirmed = 0
+        """How many landmarks it showed when it was last used."""
+        self.suspicion, self.strikes = "", 0
+        """The fault that the localizer last found, and in how many fixes in a row it found one."""
 
     @property
     def is_steady(self) -> bool:
@@ -52,7 +56,6 @@ class CameraMonitor:
 
     def __init__(self, odometry: Odometry, settings: TrackSettings) -> None:
         self._faults: dict[str, str] = {}
-        self._suspected: dict[str, int] = {}
         self._odometry, self._settings = odometry, settings
         self._cameras: dict[str, _CameraState] = {}
         self._repeats = RepeatDetector(STILL_M / 2, _MIN_ROTATION_RAD, memory=8)
@@ -87,18 +90,23 @@ class CameraMonitor:
         usable = [n for n in self._frames if self._cameras[n].misfits < _MAX_MISFITS]
         return [self._frames[name][1] for name in usable or self._frames]
 
-    def learn(self, localizer: Localizer, fix: Estimate, reading: Reading, hurry: bool) -> None:
-        """Takes the answer to the corrected frames, whose best pose is from landmarks.
+    def is_due(self, reading: Reading, hurry: bool) -> bool:
+        """Whether a leg has ended. In a `hurry`, a rig that shows no change gets a longer one."""
+        if self._leg_start is None:
+            return True
+        start = self._leg_start[1]
+        if hurry and self._is_steady:
+            return reading.driven_m - start.driven_m > MAX_LEG_M / 2
+        return not start.pose.is_near(reading.pose, LEG_M, MAX_ROTATION_RAD)
 
-        In a `hurry`, a rig that has shown nothing unusual gets a longer leg, which saves time.
-        """
+    def richest(self, frames: Sequence[Frame], count: int) -> list[Frame]:
+        """The frames of the cameras that showed the most landmarks when they were last used."""
+        return sorted(frames, key=lambda frame: -self._cameras[frame.camera].confirmed)[:count]
+
+    def learn(self, localizer: Localizer, fix: Estimate, reading: Reading) -> None:
+        """Takes the answer to all of the corrected frames, whose best pose is from landmarks."""
         best = fix.hypotheses[0]
         if self._leg_start:
-            start = self._leg_start[1]
-            if start.pose.is_near(reading.pose, LEG_M, MAX_ROTATION_RAD):
-                return
-            if hurry and self._is_steady and reading.driven_m - start.driven_m < MAX_LEG_M / 2:
-                return
             self._measure_heading(best, reading)
         self._leg_start = best, reading, self._applied_rad
 
@@ -116,11 +124,14 @@ class CameraMonitor:
         cameras = [self._cameras[name] for name in self._frames]
         self._is_steady = self._heading.is_steady and all(c.is_steady for c in cameras)
 
-    def faults(self, fix: Estimate) -> dict[str, str]:
-        """A sentence for each faulty camera. The localizer's own count once they have lasted."""
-        self._suspected = {name: self._suspected.get(name, 0) + 1 for name in fix.camera_faults}
-        lasting = (name for name, fixes in self._suspected.items() if fixes >= STRIKES)
-        return {**{name: fix.camera_faults[name] for name in lasting}, **self._faults}
+    def note(self, fix: Estimate) -> dict[str, str]:
+        """Takes every fix. Gives a sentence for each camera whose fault has lasted."""
+        for name, check in fix.cameras.items():
+            camera = self._cameras[name]
+            camera.confirmed, camera.suspicion = check.confirmed, fix.camera_faults.get(name, "")
+            camera.strikes = camera.strikes + 1 if camera.suspicion else 0
+        cameras = ((name, self._cameras[name]) for name in self._frames)
+        return {**{n: c.suspicion for n, c in cameras if c.strikes >= STRIKES}, **self._faults}
 
     def covariance(self, best: Hypothesis, reading: Reading) -> np.ndarray:
         """(3, 3) what the unsettled doubts add to the covariance of a pose from the images."""

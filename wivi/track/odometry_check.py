@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
-from wivi.signals.odometry import TOP_SPEED_M_S, Reading
+from wivi.signals.odometry import Reading
 
 LEG_M = 0.35
 """Motion is compared over at least this distance."""
@@ -40,7 +40,7 @@ class OdometryCheck:
         """Sentences that name what is wrong, or nothing."""
         self.is_turned = False
         """Whether the fault is one of direction, in which case no fix can be trusted."""
-        self._start: tuple[Hypothesis, Reading] | None = None
+        self._start: tuple[Sequence[Hypothesis], Reading] | None = None
         self._strikes = 0
         self._parked: tuple[list[Hypothesis], Reading] | None = None
         """The tracked pose and the first coarse fix of this standstill."""
@@ -52,31 +52,37 @@ class OdometryCheck:
         return self._strikes == STRIKES - 1
 
     def compare_exact(self, found: Sequence[Hypothesis], reading: Reading) -> None:
-        """Takes the poses that were solved from landmarks. Look-alike places all move alike."""
-        start, then = self._start or (found[0], reading)
-        fit = min(found, key=lambda fit: fit.pose.distance_to(start.pose))
-        seen = complex(*(start.pose.inverse() @ fit.pose).xy)
+        """Takes the poses that were solved from landmarks, likeliest first."""
+        if self._start is None:
+            self._start = found, reading
+        (starts, then), fit = self._start, found[0]
         driven = complex(*(then.pose.inverse() @ reading.pose).xy)
-        length_m = max(start.pose.distance_to(fit.pose), abs(driven))
-        noise_m = 3 * math.hypot(sigma_m(start.covariance), sigma_m(fit.covariance))
-        if self._start and length_m < max(LEG_M, 2 * noise_m):
+        # The likeliest pose may have changed to a look-alike, which moves in the same way.
+        steps = [
+            complex(*(start.pose.inverse() @ fit.pose).xy)
+            for start in starts
+            if start.pose.distance_to(fit.pose) < MAX_LEG_M
+        ]
+        shortest_m = max(LEG_M, 8 * sigma_m(fit.covariance + starts[0].covariance))
+        if abs(driven) < shortest_m and any(abs(step) < shortest_m for step in steps):
             return
-        self._start = fit, reading
-        if not 0 < length_m < min(MAX_LEG_M, TOP_SPEED_M_S * abs(reading.stamp_s - then.stamp_s)):
+        self._start = found, reading
+        if not steps or abs(driven) > MAX_LEG_M:
             return
-        if abs(seen - driven) < MAX_ROTATION_RAD * length_m:
-            self._clear()
+        if any(abs(step - driven) < MAX_ROTATION_RAD * abs(driven) for step in steps):
+            self._strikes = max(self._strikes - 2, 0)
+            if not self._strikes:
+                self._clear()
             return
-        self._strikes += 1
-        if self._strikes >= STRIKES:
-            self.is_turned = min(abs(seen), abs(driven)) > length_m / 2 and (
-                abs(cmath.phase(seen / driven)) > MAX_ROTATION_RAD / 2
-            )
+        self._strikes = min(self._strikes + 1, STRIKES)
+        if self._strikes == STRIKES and not self.is_turned:
+            ratio = steps[0] / driven if abs(driven) > STILL_M else 0j
+            turn_rad = abs(cmath.phase(ratio))
+            self.is_turned = 0.5 < abs(ratio) < 2 and turn_rad > MAX_ROTATION_RAD / 2
             if self.is_turned:
-                degrees = round(math.degrees(abs(cmath.phase(seen / driven))), -1)
-                self.fault = _TURNED.format(degrees)
+                self.fault = _TURNED.format(round(math.degrees(turn_rad), -1))
             else:
-                self.fault = _STUCK if abs(driven) < STILL_M else _SLIPPING
+                self.fault = _SLIPPING if abs(driven) > STILL_M else _STUCK
 
     def compare_coarse(self, fix: Estimate, tracked: Estimate | None, reading: Reading) -> None:
         """Takes a new fix that is too coarse to show a step, and the answer before it.

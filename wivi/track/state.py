@@ -16,7 +16,7 @@ from wivi.signals.observation import Observation
 from wivi.signals.odometry import Odometry, Reading
 from wivi.signals.scan import Scan
 from wivi.track.cameras import CameraMonitor
-from wivi.track.kalman import Motion
+from wivi.track.kalman import Motion, agree
 from wivi.track.lift import LiftDetector
 from wivi.track.measurements import (
     Measurement,
@@ -32,6 +32,9 @@ from wivi.track.settings import TrackSettings
 from wivi.track.snapshot import Component, Snapshot, with_problems
 from wivi.track.weights import MISS_CORRELATION_S
 
+_QUICK_CAMERAS = 2
+_DOUBTED = 2 / 3
+"""What is left of a pose's probability while a doubt waits for the next evidence."""
 _PRIOR_LASTS_S = 10.0
 """How long the images may fit other poses before a start pose is given up."""
 _NO_SIGNAL = Estimate(Status.LOST, reason="The tracker has had no signal to locate by yet.")
@@ -127,17 +130,10 @@ class TrackerState:
         verified = mixture.to_verify() if observation.frames else []
         near = [track.predicted for track in verified] + ([prior] if prior else [])
         search = bool(prior) or not observation.frames or self._must_search(mixture, reading)
-        if not search:  # The WiFi has been weighed, and would only cost time.
-            fix = _locate(localizer, replace(observation, scans=(), csi=()), near)
-            places, areas = self._search.point_probabilities, self._search.areas
-            fix = replace(fix, point_probabilities=places, areas=areas)
-            # A few landmarks fit by chance in many places.
-            search = any(
-                h.from_landmarks and h.evidence.geometry < -math.log(MISSED)
-                for h in fix.hypotheses[:1]
-            )
-        if search:
-            self._search = fix = _locate(localizer, observation, near, search=True)
+        quick = None if search else self._verify(localizer, observation, near, reading)
+        if quick is None:
+            self._search = _locate(localizer, observation, near, search=True)
+        fix, search = quick or self._search, quick is None
 
         found = recognised(fix)
         poses = [fit for fit in found if fit.pose.has_heading]
@@ -180,6 +176,25 @@ class TrackerState:
             return True
         best = mixture.components()[0].hypothesis
         return best.probability < SURE or not best.from_landmarks
+
+    def _verify(
+        self,
+        localizer: Localizer,
+        observation: Observation,
+        near: list[Hypothesis],
+        reading: Reading,
+    ) -> Estimate | None:
+        """The fast path. None unless the images clearly fit an expected pose."""
+        frames = observation.frames
+        if not self._cameras.is_due(reading, hurry=True):
+            frames = self._cameras.richest(frames, _QUICK_CAMERAS)
+        # The WiFi has been weighed already.
+        fix = localizer.locate(Observation(frames, stamp_s=observation.stamp_s), near)
+        for best in recognised(fix)[:1]:
+            if best.evidence.geometry > -math.log(MISSED) and any(agree(best, h) for h in near):
+                places, areas = self._search.point_probabilities, self._search.areas
+                return replace(fix, point_probabilities=places, areas=areas)
+        return None
 
     def _follow(
         self,
@@ -257,11 +272,12 @@ class TrackerState:
         exact = [fit for fit in recognised(fix) if fit.from_landmarks]
         if exact:
             self._check.compare_exact(exact, reading)
-            if exact[0].pose is fix.pose and not self._check.fault:
-                self._cameras.learn(localizer, fix, reading, hurry=not searched)
+            trusted = exact[0].pose is fix.pose and not self._check.fault
+            if trusted and self._cameras.is_due(reading, hurry=not searched):
+                self._cameras.learn(localizer, fix, reading)
         elif is_new:
             self._check.compare_coarse(fix, self._answer, reading)
-        faults = self._cameras.faults(fix)
+        faults = self._cameras.note(fix)
         refused = _REFUSED if reading.stamp_s - self._refused_s < _PRIOR_LASTS_S else ""
         self.problems = tuple(filter(None, (self._check.fault, *faults.values(), refused)))
         return fix if faults == fix.camera_faults else replace(fix, camera_faults=faults)
@@ -286,9 +302,9 @@ class TrackerState:
         if self._check.is_turned:
             components, cause = [_scaled(c, 0.0) for c in components], self._check.fault
         elif self._check.is_doubtful:
-            components, cause = [_scaled(c, 0.5) for c in components], _DISAGREEING
+            components, cause = [_scaled(c, _DOUBTED) for c in components], _DISAGREEING
         elif (floor := self._lift.floor) is not None:
-            components = [_scaled(c, 0.5 if c.floor == floor else 1.0) for c in components]
+            components = [_scaled(c, _DOUBTED if c.floor == floor else 1.0) for c in components]
             components.sort(key=lambda component: -component.hypothesis.probability)
             cause = _IN_LIFT
         doubt: np.ndarray = self._cameras.covariance(components[0].hypothesis, mixture.reading)
