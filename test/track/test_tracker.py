@@ -29,13 +29,13 @@ def test_a_drive_is_ok_from_the_first_fix_and_most_updates_need_no_search(robot,
     locate = localizer.locate
 
     def counted(observation, near=(), search=False):
-        searches.append(search or not near)
+        searches.append(search)
         return locate(observation, near, search)
 
     monkeypatch.setattr(localizer, "locate", counted)
     results = robot.drive(lap[:12])
     assert all(result.ok and result.error_m < 0.03 and result.inside_99 for result in results)
-    assert searches == [True, False, False] * 4
+    assert sum(searches) == 2
     assert robot.tracker.problems() == []
 
 

@@ -23,6 +23,8 @@ from wivi.track.kalman import difference
 from wivi.track.odometry_check import LEG_M, MAX_LEG_M, MAX_ROTATION_RAD, STILL_M, STRIKES
 from wivi.track.settings import TrackSettings
 
+QUICK_CAMERAS = 2
+"""So many are enough to verify a tracked pose."""
 _MIN_ROTATION_RAD = math.radians(0.7)
 _MIN_OFFSET_S = 0.05
 """A smaller time offset is corrected, but not reported."""
@@ -95,13 +97,15 @@ class CameraMonitor:
         if self._leg_start is None:
             return True
         start = self._leg_start[1]
-        if hurry and self._is_steady:
-            return reading.driven_m - start.driven_m > MAX_LEG_M / 2
+        if hurry and self._is_steady and len(self._frames) > QUICK_CAMERAS:
+            return reading.driven_m - start.driven_m > MAX_LEG_M
         return not start.pose.is_near(reading.pose, LEG_M, MAX_ROTATION_RAD)
 
-    def richest(self, frames: Sequence[Frame], count: int) -> list[Frame]:
+    def richest(self, frames: Sequence[Frame]) -> list[Frame]:
         """The frames of the cameras that showed the most landmarks when they were last used."""
-        return sorted(frames, key=lambda frame: -self._cameras[frame.camera].confirmed)[:count]
+        return sorted(frames, key=lambda frame: -self._cameras[frame.camera].confirmed)[
+            :QUICK_CAMERAS
+        ]
 
     def learn(self, localizer: Localizer, fix: Estimate, reading: Reading) -> None:
         """Takes the answer to all of the corrected frames, whose best pose is from landmarks."""
@@ -183,12 +187,15 @@ class CameraMonitor:
         """Updates a camera's clock and misfits. Gives the further rotation that its mount needs."""
         camera, check, best = self._cameras[name], fix.cameras.get(name), fix.hypotheses[0]
         raw, frame = self._frames[name]
+        most = max((other.confirmed for other in fix.cameras.values()), default=0)
         own: Hypothesis | None
         if check and check.pose and check.covariance is not None:
             own, camera.fits_alone = Hypothesis(check.pose, check.covariance), False
-        elif check or camera.misfits >= _MAX_MISFITS:
+        elif (check and 2 * check.expected > most) or camera.misfits >= _MAX_MISFITS:
             own = self._locate_alone(localizer, frame, best, reading)
-        else:  # Its image is blank.
+        elif check and check.rotation_rad is not None:
+            own = None
+        else:  # Its image is blank, or the survey found few landmarks in that direction.
             return None
         turn_rad = None
         if own:

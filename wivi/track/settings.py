@@ -12,20 +12,35 @@ class TrackSettings:
     """Each field's metadata holds its `description` and `range`. Noise is one sigma."""
 
     distance_noise: float = _setting(
-        0.03, 0.001, 1.0, "Odometry's error in position, in metres per metre driven."
+        0.03,
+        0.001,
+        1.0,
+        "Standard deviation of the odometry's position, in metres per metre driven.",
     )
     turn_noise: float = _setting(
-        0.03, 0.001, 1.0, "Odometry's error in heading, in radians per radian turned."
+        0.03,
+        0.001,
+        1.0,
+        "Standard deviation of the odometry's heading, in radians per radian turned.",
     )
     veer_noise: float = _setting(
-        0.01, 0.001, 1.0, "Odometry's error in heading, in radians per metre driven."
+        0.01,
+        0.001,
+        1.0,
+        "Standard deviation of the odometry's heading, in radians per metre driven.",
     )
     survey_noise_m: float = _setting(
-        0.02, 0.0, 1.0, "The error of the survey's poses, which no number of fixes averages away."
+        0.02,
+        0.0,
+        1.0,
+        "Error of the survey's poses, in metres. A tracked pose is never surer than this.",
     )
     max_drift_m: float = _setting(
-        0.25, 0.05, 10.0, "The uncertainty of dead reckoning at which the status turns lost."
+        0.25,
+        0.05,
+        10.0,
+        "Uncertainty of dead reckoning, in metres, above which the pose is not trusted.",
     )
     search_period_s: float = _setting(
-        2.0, 0.0, 600.0, "How often the whole survey is searched, in case the robot was moved."
+        5.0, 0.0, 600.0, "Seconds between searches of the whole survey while the status is ok."
     )

@@ -32,7 +32,6 @@ from wivi.track.settings import TrackSettings
 from wivi.track.snapshot import Component, Snapshot, with_problems
 from wivi.track.weights import MISS_CORRELATION_S
 
-_QUICK_CAMERAS = 2
 _DOUBTED = 2 / 3
 """What is left of a pose's probability while a doubt waits for the next evidence."""
 _PRIOR_LASTS_S = 10.0
@@ -187,7 +186,7 @@ class TrackerState:
         """The fast path. None unless the images clearly fit an expected pose."""
         frames = observation.frames
         if not self._cameras.is_due(reading, hurry=True):
-            frames = self._cameras.richest(frames, _QUICK_CAMERAS)
+            frames = self._cameras.richest(frames)
         # The WiFi has been weighed already.
         fix = localizer.locate(Observation(frames, stamp_s=observation.stamp_s), near)
         for best in recognised(fix)[:1]:
