@@ -25,7 +25,7 @@ from wivi.train.update import (
     undo_rollback,
     update_model,
 )
-from wivi.train.update_gate import contradiction, held_out
+from wivi.train.update_gate import Scores, contradiction, held_out
 from wivi.train.update_process import UpdateProcess
 from wivi_cli.main import app
 
@@ -299,3 +299,18 @@ def test_a_killed_training_process_is_reported(site):
         os.kill(process.pid, signal.SIGKILL)
         with pytest.raises(WiviError, match="was killed"):
             process.result()
+
+
+@pytest.mark.parametrize(
+    ("errors_m", "wrong", "is_worse"),
+    [
+        ([9, 9, 9, 1, 1, 1, 1, 1, 1], [0, 1, 2], False),
+        ([2, 2, 2, 2, 2, 2, 3, 3, 3], [], True),
+        ([1, 1, 1, 1, 1, 1, 1, 1, 1], [0, 3], True),
+    ],
+)
+def test_one_bad_place_does_not_decide_against_a_model(errors_m, wrong, is_worse):
+    places = np.repeat([0, 1, 2], 3)
+    old = Scores(np.ones(9), np.zeros(9, bool), places)
+    new = Scores(np.array(errors_m), np.isin(range(9), wrong), places)
+    assert new.is_worse_than(old, 1.1, 0.01) == is_worse

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import stdtrit
 
 from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
 from wivi.locate.localizer import Localizer
@@ -26,6 +27,7 @@ _PLACE_M = 0.3
 _HELD_OUT_SHARE, _MIN_PLACES = 0.15, 3
 _UNTOUCHED_M = 3.0
 _PRECISE_M = 0.2
+_CONFIDENCE = 0.9
 _MIN_CONTRADICTIONS = 3
 _OFFSET = 0.25, 0.1
 """Metres and radians by which most of a survey's labels may differ from the fixes."""
@@ -83,31 +85,38 @@ def contradiction(model: Localizer, database: SurveyDatabase, survey: Sequence[L
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """How one model did on some samples."""
+    """How one model did on some samples. Each array has one entry for each sample."""
 
     errors_m: np.ndarray
-    sure_and_wrong: int
+    sure_and_wrong: np.ndarray
+    places: np.ndarray
 
     @classmethod
     def of(cls, model: Localizer, database: SurveyDatabase, labels: Sequence[Label]) -> "Scores":
-        errors_m, sure_and_wrong = np.full(len(labels), LOST_ERROR_M), 0
+        errors_m, wrong = np.full(len(labels), LOST_ERROR_M), np.zeros(len(labels), bool)
         for index, estimate in enumerate(_locate(model, database, labels)):
             if estimate.status is not Status.LOST and estimate.hypotheses:
                 best, truth = estimate.hypotheses[0], labels[index].pose
                 errors_m[index] = min(best.pose.distance_to(truth), LOST_ERROR_M)
-                sure_and_wrong += estimate.status is Status.OK and disagrees(best, truth, *_WRONG)
-        return cls(errors_m, sure_and_wrong)
+                wrong[index] = estimate.status is Status.OK and disagrees(best, truth, *_WRONG)
+        return cls(errors_m, wrong, _places(labels))
 
     def is_worse_than(self, old: "Scores", factor: float, margin_m: float) -> bool:
         """Whether the errors exceed `factor * old + margin_m` by more than chance explains, or
-        over 2% more of the answers are sure and wrong."""
+        the answers are sure and wrong at two or more further places.
+
+        It is a paired t-test over places, because the samples of one place are not independent.
+        """
         excess_m = self.errors_m - factor * old.errors_m - margin_m
-        standard_error_m = excess_m.std() / math.sqrt(len(excess_m))
-        is_less_safe = self.sure_and_wrong - old.sure_and_wrong > 0.02 * len(excess_m)
-        return bool(excess_m.mean() > 2 * standard_error_m) or is_less_safe
+        excess_m = np.bincount(self.places, excess_m) / np.bincount(self.places)
+        chance_m = 0.0
+        if freedom := len(excess_m) - 1:
+            chance_m = stdtrit(freedom, _CONFIDENCE) * excess_m.std() / math.sqrt(freedom)
+        wrong, was_wrong = (len(set(self.places[one.sure_and_wrong])) for one in (self, old))
+        return bool(excess_m.mean() > chance_m) or wrong - was_wrong >= 2
 
     def __str__(self) -> str:
-        return f"{self.errors_m.mean():.3f} m with {self.sure_and_wrong} sure and wrong"
+        return f"{self.errors_m.mean():.3f} m with {self.sure_and_wrong.sum()} sure and wrong"
 
 
 class Gate:
@@ -155,15 +164,19 @@ def held_out(labels: Sequence[Label]) -> list[Label]:
 
     There are none if the samples come from too few places to spare any.
     """
-    places: dict[tuple[object, ...], list[Label]] = {}
-    for label in labels:
-        places.setdefault((label.pose.floor, *(label.pose.xy // _PLACE_M)), []).append(label)
-    if len(places) <= 2 * _MIN_PLACES:
+    places = _places(labels)
+    if (total := len(set(places))) <= 2 * _MIN_PLACES:
         return []
-    groups = list(places.values())
-    count = int(np.clip(_HELD_OUT_SHARE * len(groups), _MIN_PLACES, MAX_QUERIES))
-    chosen = sorted(np.random.default_rng(0).choice(len(groups), count, replace=False))
-    return [label for index in chosen for label in groups[index]]
+    count = int(np.clip(_HELD_OUT_SHARE * total, _MIN_PLACES, MAX_QUERIES))
+    chosen = np.random.default_rng(0).choice(total, count, replace=False)
+    return [labels[index] for index in np.flatnonzero(np.isin(places, chosen))]
+
+
+def _places(labels: Sequence[Label]) -> np.ndarray:
+    """(labels,) numbers from 0, which are equal for the samples of one small square."""
+    numbers: dict[tuple[object, ...], int] = {}
+    squares = ((label.pose.floor, *(label.pose.xy // _PLACE_M)) for label in labels)
+    return np.array([numbers.setdefault(square, len(numbers)) for square in squares], int)
 
 
 def _away_from(known: Sequence[Label], new: Sequence[Label]) -> list[Label]:
