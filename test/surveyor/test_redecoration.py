@@ -1,11 +1,21 @@
+import numpy as np
+
+from wivi import Pose
 from wivi.benchmark import redecoration
+from wivi.geometry.occupancy import OCCUPIED, OccupancyMap
+from wivi.sim.building import Building
 from wivi.sim.site import Site
 from wivi.surveyor.mission import MissionSettings
 
 
-def test_a_refresh_finds_and_mends_the_one_redecorated_room_of_four(tmp_path):
-    site, sparse = Site(4, room_likeness="none"), MissionSettings(step_m=2.0)
-    figures = redecoration.run(tmp_path, site, 5, 32, sparse, compare_fresh=False)
+def test_a_refresh_finds_and_mends_the_one_redecorated_room_of_two(tmp_path):
+    site = Site(4, room_likeness="none")
+    # To be quick, the robot keeps to the two southern rooms and their side of the corridor.
+    middle_m = Building(site).room_centres[:, 1].mean()
+    north = OccupancyMap(np.full((1, 1), OCCUPIED, np.int8), 100.0, Pose(-50, middle_m + 0.3))
+    mission = MissionSettings(keep_out=north, step_m=2.0)
+    figures = redecoration.run(tmp_path, site, 6, 16, mission, compare_fresh=False)
+    print(figures)
     assert figures["changed areas flagged (share)"] > 0.5 > figures["other areas flagged (share)"]
     assert figures["refresh / full route"] < 0.7
     assert figures["new model swapped in"]

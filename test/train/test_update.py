@@ -122,6 +122,15 @@ def test_a_survey_that_the_model_places_elsewhere_is_set_aside_and_replaces_noth
     assert database.labels(State.ACTIVE) == old
 
 
+def test_a_refused_survey_that_the_user_restores_is_not_refused_again(site):
+    database, folder = site
+    add(database, corridor(from_m=18, seed=1, shift_m=30))
+    assert "was refused" in update_model(database, folder, ONE_THREAD).message
+    CliRunner().invoke(app, ["restore", str(database.path), "--survey=2", "--aside"])
+    assert "was refused" not in update_model(database, folder, ONE_THREAD).message
+    assert not database.labels(State.ASIDE)
+
+
 def test_a_good_survey_gets_in_beside_a_refused_one(site):
     database, folder = site
     refresh(database)

@@ -19,6 +19,7 @@ from wivi.sim.simulator import Simulator
 from wivi.sim.site import Site
 from wivi.survey.database import SurveyDatabase
 from wivi.surveyor.mission import MissionSettings, Mode
+from wivi.surveyor.plan.space import FreeSpace
 from wivi.train.settings import TrainSettings
 from wivi.train.update import update_model
 
@@ -42,7 +43,8 @@ def run(
     site = site or Site()
     changed = replace(site, day=1, redecorated=QUARTER, moved_access_point=ACCESS_POINT)
     simulator, model = Simulator(changed), folder / "model"
-    occupancy, quarter_of = simulator.building.occupancy, simulator.building.quarter
+    keep_out, quarter_of = mission.keep_out if mission else None, simulator.building.quarter
+    occupancy = FreeSpace(simulator.building.occupancy, keep_out=keep_out).occupancy
     start, *goals = drives.anywhere(occupancy, errands + 1, seed=1)
     settings = TrainSettings(threads=1)
 

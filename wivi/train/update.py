@@ -21,7 +21,7 @@ from wivi.model.storage import (
     remove_model,
 )
 from wivi.survey.database import SurveyDatabase
-from wivi.survey.records import Label, State
+from wivi.survey.records import RESTORED, Label, State
 from wivi.train.settings import TrainSettings
 from wivi.train.training import check_requirements, train
 from wivi.train.update_gate import Gate, contradiction, recognises
@@ -132,7 +132,8 @@ def _update(database: SurveyDatabase, folder: Path, settings: TrainSettings) -> 
         )
     refusals = []
     for visit_id in sorted({label.visit_id for label in active} - known_ids):
-        labels = [label for label in active if label.visit_id == visit_id]
+        # The user has vouched for the samples that `wivi restore --aside` put back.
+        labels = [one for one in active if one.visit_id == visit_id and one.reason != RESTORED]
         if reason := contradiction(old, database, labels):
             refusals.append(_set_aside(database, labels, reason))
 
@@ -204,7 +205,7 @@ def _set_aside(database: SurveyDatabase, labels: Sequence[Label], reason: str) -
     return (
         f"Survey {survey} was refused and set aside: {reason}. Check the SLAM pose and the map. "
         f"If the labels are right, run `wivi restore {database.path} --survey {survey} --aside`, "
-        "and then `wivi train`."
+        "and update again."
     )
 
 
