@@ -106,6 +106,11 @@ class Estimate:
         return max(1 - sum(hypothesis.probability for hypothesis in self.hypotheses), 0.0)
 
     @property
+    def plausible(self) -> int:
+        """How many hypotheses count: the best guess, and each other one of at least 1%."""
+        return len(self.hypotheses[:1]) + sum(h.probability >= 0.01 for h in self.hypotheses[1:])
+
+    @property
     def floor(self) -> str:
         """The best guess's floor. It is empty for a model without floors."""
         return self.hypotheses[0].pose.floor if self.hypotheses else ""

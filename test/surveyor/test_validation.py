@@ -175,15 +175,18 @@ def test_a_schedule_is_off_at_zero_and_first_due_after_a_period(database):
     ]
 
 
-@pytest.mark.parametrize(("guess_y", "is_stale"), [(0.5, False), (9.0, True)])
-def test_an_ambiguous_answer_counts_against_an_area_only_if_its_guess_is_wrong(
-    validator, guess_y, is_stale
+@pytest.mark.parametrize(
+    ("guess_y", "has_rivals", "is_stale"),
+    [(0.5, True, False), (9.0, True, True), (0.5, False, True)],
+)
+def test_an_ambiguous_answer_counts_against_an_area_unless_a_look_alike_explains_it(
+    validator, guess_y, has_rivals, is_stale
 ):
     for now_s in range(30):
         pose = Pose(now_s / 4, 0.5)
         validator.see_slam(SlamReading(Pose(), pose, now_s), now_s)
         guess = Hypothesis(replace(pose, y=guess_y), np.eye(3) * 1e-3)
-        validator.see_answer(Status.AMBIGUOUS, guess, pose, now_s, now_s)
+        validator.see_answer(Status.AMBIGUOUS, guess, has_rivals, pose, now_s, now_s)
     assert bool(stale_columns(validator.health)) == is_stale
 
 
@@ -204,10 +207,10 @@ def test_a_confident_fix_on_another_floor_stops_the_sampling(validator):
     validator.set_floor("1")
     drive(validator, range(20), has_fixes=False)
     validator.localizer_floor = "2"
-    validator.see_answer(Status.LOST, None, Pose(5, 0.5), 19, 19)
+    validator.see_answer(Status.LOST, None, False, Pose(5, 0.5), 19, 19)
     assert validator.reason_to_wait(19) is None
     fix = Hypothesis(Pose(5, 0.5, floor="2"), np.eye(3) * 1e-3)
-    validator.see_answer(Status.OK, fix, Pose(5, 0.5), 19, 19)
+    validator.see_answer(Status.OK, fix, False, Pose(5, 0.5), 19, 19)
     assert "on floor '2'" in validator.reason_to_wait(19)
     assert aside_s(validator) == list(range(10, 20))
     assert not any(area.fixes for area in validator.health.areas())

@@ -25,7 +25,7 @@ from wivi.train.update import (
     undo_rollback,
     update_model,
 )
-from wivi.train.update_gate import Scores, contradiction, held_out
+from wivi.train.update_gate import Gate, Scores, contradiction, held_out
 from wivi.train.update_process import UpdateProcess
 from wivi_cli.main import app
 
@@ -192,8 +192,8 @@ def test_a_worse_model_is_not_swapped_in_and_retires_nothing(room, later_simulat
     database, folder = room
     before, old = manifest(folder), database.labels()
     samples = later_simulator.samples(drives.anywhere(later_simulator.building.occupancy, 30))
-    blind = (replace(one, observation=replace(one.observation, frames=())) for one in samples)
-    new = add(database, blind)
+    # Without headings, the new model has no landmarks.
+    new = add(database, (replace(s, pose=replace(s.pose, yaw_rad=math.nan)) for s in samples))
     note_replacements(database, {label.id: new[0] for label in old})
     update = update_model(database, folder, ONE_THREAD)
     assert "Kept the old model" in update.message
@@ -277,6 +277,16 @@ def test_an_update_leaves_the_users_folders_alone(site):
     shutil.rmtree(folder / PREVIOUS)
     assert update_model(database, folder, ONE_THREAD).swapped
     assert (folder / "candidate" / "notes.txt").read_text() == "mine"
+
+
+def test_a_model_that_is_worse_only_far_from_the_new_survey_fails(site):
+    database, folder = site
+    refresh(database)
+    old, new = load_model(folder), load_model(folder)
+    gate = Gate(old, database, database.labels(), {1})
+    assert gate.judge(new)[0]
+    new.locate = lambda seen: old.locate(seen if old.locate(seen).pose.x < 16 else Observation())
+    assert not gate.judge(new)[0]
 
 
 def test_whole_places_are_held_out(room):

@@ -73,7 +73,12 @@ class DryRun:
             estimate = self.localizer.locate(self.inputs.signals.observation(body.time_s))
             guess = next(iter(estimate.hypotheses), None)
             self.validator.see_answer(
-                estimate.status, guess, reading.pose, body.time_s, body.time_s
+                estimate.status,
+                guess,
+                estimate.plausible > 1,
+                reading.pose,
+                body.time_s,
+                body.time_s,
             )
 
     def reason_to_wait(self) -> str | None:

@@ -48,7 +48,7 @@ class AreaHealth:
     error_m: float | None
     """The median distance from the `ok` fixes to the SLAM pose."""
     lost_share: float | None
-    """The share of fixes that were lost, or ambiguous with the wrong guess."""
+    """The share of fixes that were lost, or ambiguous for another reason than a look-alike."""
     age_days: float | None
     """The age of the newest sample that is trained on."""
     stale: str

@@ -112,16 +112,25 @@ class LabelValidator:
             self._set_aside_since(self._doubtful.jump(now_s, before, reading), "SLAM jumped")
 
     def see_answer(
-        self, status: Status, guess: Hypothesis | None, slam: Pose, stamp_s: float, now_s: float
+        self,
+        status: Status,
+        guess: Hypothesis | None,
+        has_rivals: bool,
+        slam: Pose,
+        stamp_s: float,
+        now_s: float,
     ) -> None:
-        """An ambiguous answer with the right guess is ignored: look-alike areas are not stale."""
+        """An ambiguous answer is ignored if its guess is right and other poses fit too, because
+        look-alike areas are not stale. With no other pose, it shows that the area has changed."""
         slam = replace(slam, floor=self.floor)
         if self.localizer_floor != self.floor:  # Then its answers say nothing about this floor.
             if status is Status.OK:
                 self._other_floor_s = now_s
                 cause = f"The localizer places the robot on floor '{self.localizer_floor}'"
                 self._set_aside_since(stamp_s - MARGIN_S, cause)
-        elif not (status is Status.AMBIGUOUS and guess and not disagrees(guess, slam)):
+        elif not (
+            status is Status.AMBIGUOUS and has_rivals and guess and not disagrees(guess, slam)
+        ):
             self.see_fix(guess if status is Status.OK else None, slam, stamp_s, now_s)
 
     def see_fix(self, fix: Hypothesis | None, slam: Pose, stamp_s: float, now_s: float) -> None:

@@ -58,7 +58,7 @@ class Outputs:
             number=self.status.last_fix.number + 1,
             stamp=time_message(alone.stamp_s),
             status=STATUS_CODES[alone.status],
-            hypotheses=len(alone.hypotheses),
+            hypotheses=alone.plausible,
             signals=answer.topics,
             latency_s=float(self._node.now_s() - alone.stamp_s),
         )

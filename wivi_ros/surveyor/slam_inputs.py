@@ -94,5 +94,5 @@ class SlamInputs:
                 floor = self._validator.localizer_floor
                 guess = replace(guess, pose=replace(guess.pose, floor=floor))
             self._validator.see_answer(
-                STATUS_OF_CODE[fix.status], guess, slam, stamp_s, self._now_s
+                STATUS_OF_CODE[fix.status], guess, fix.hypotheses > 1, slam, stamp_s, self._now_s
             )
