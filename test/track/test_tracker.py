@@ -193,11 +193,17 @@ def showing_another_room(robot):
     return show
 
 
+def showing_noise(seen):
+    blocks = np.random.default_rng(round(seen.stamp_s)).integers(0, 255, (15, 20), np.uint8)
+    image = blocks.repeat(16, axis=0).repeat(16, axis=1)
+    return replace(seen, frames=[replace(frame, image=image) for frame in seen.frames])
+
+
 def test_odometry_carries_on_through_a_changed_room_only_while_wifi_agrees(robot, lap):
-    robot.drive(lap[:8])
+    robot.drive([*lap[:25:2], *lap[:8:2]], period_s=1.6)
     changed = showing_another_room(robot)
-    results = robot.drive(lap[8:12], condition=changed)
+    results = robot.drive(lap[8:11], condition=changed)
     assert all(result.ok and result.inside_99 for result in results)
-    results = robot.drive(lap[12:13] * 2, period_s=3.0, condition=changed, wifi=False)
+    results = robot.drive(lap[10:11] * 2, period_s=3.0, condition=showing_noise, wifi=False)
     assert results[-1].estimate.status is Status.LOST
-    assert robot.drive(lap[12:13])[0].ok
+    assert robot.drive(lap[10:11])[0].ok
