@@ -25,6 +25,7 @@ from wivi_ros.messages.geometry import header, pose_message
 _ROBOT = {"publish_clock": True, "time_factor": 2.0, "speed_m_s": 0.8, "turn_rad_s": 1.2}
 _ROBOT |= {"compressed": True, "ride_s": 5.0, "nav2_delay_s": 0.0}
 _SLAM_TOPICS = ("/tf", "amcl_pose")
+_FLOOR_PATIENCE_S = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ def drive_through(site: Site, places: Sequence[Pose], model: Path) -> Drive:
         firsts, floors = [0], []
         for floor, goals in groupby(places[1:], lambda place: place.floor):
             if floors:
-                firsts.append(_ride(operator, floor, truths))
+                firsts.append(_ride(operator, floor, truths, names))
             for place in progress(list(goals), f"Driving on floor {floor}" if floor else "Driving"):
                 goal = PoseStamped(header=header(0, "map"), pose=pose_message(place))
                 operator.ask(NavigateToPose, "navigate_to_pose", NavigateToPose.Goal(pose=goal))
@@ -112,8 +113,11 @@ def site_parameters(site: Site) -> dict[str, int]:
     return {"rooms": site.rooms, "floors": site.floors, "seed": site.seed, "day": site.day}
 
 
-def _ride(operator: Operator, floor: str, truths: list[PoseStamped]) -> int:
-    """Returns the index of the first true pose on the new floor, whose frame is another."""
+def _ride(operator: Operator, floor: str, truths: list[PoseStamped], names: list[String]) -> int:
+    """Returns the index of the first true pose on the new floor, which has another map frame.
+
+    The robot then waits a little for the floor's name, since it would need that floor's map.
+    """
     stood, first = pose_from_message(truths[-1]), len(truths)
 
     def arrivals() -> list[int]:
@@ -122,7 +126,12 @@ def _ride(operator: Operator, floor: str, truths: list[PoseStamped]) -> int:
 
     operator.set("sim_robot", floor=floor)
     operator.wait_for(arrivals, "the lift to arrive")
-    return arrivals()[0]
+    index = arrivals()[0]
+    until_s = stamp_of(truths[index]) + _FLOOR_PATIENCE_S
+    operator.wait_for(
+        lambda: (names and names[-1].data == floor) or stamp_of(truths[-1]) > until_s, "the floor"
+    )
+    return index
 
 
 def _timed(messages: list[PoseStamped], began_s: float) -> tuple[np.ndarray, np.ndarray]:
