@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -141,26 +142,22 @@ def test_a_good_survey_gets_in_beside_a_refused_one(site):
 
 
 @pytest.mark.parametrize(
-    ("error", "share", "is_refused"),
+    ("errors", "is_refused"),
     [
-        (Pose(0.04, 0.03, 0.01), 1.0, False),
-        (Pose(1.0, 0.0), 1.0, True),
-        (Pose(0.4, 0.0), 1.0, True),
-        (Pose(0.0, 0.0, 0.2), 1.0, True),
-        (Pose(1.0, 0.0), 0.35, True),
+        ([(0.04, 0.03, 0.01)], False),
+        ([(0.3, 0.0, 0.3), (-0.3, 0.0, -0.3)], False),
+        ([(1.0, 0.0, 0.0)], True),
+        ([(0.4, 0.0, 0.0)], True),
+        ([(0.0, 0.0, 0.2)], True),
+        ([(1.0, 0.0, 0.0)] * 5 + [(0.0, 0.0, 0.0)] * 7, True),
     ],
+    ids=["good", "scattered", "1 m", "0.4 m", "turned", "one stretch"],
 )
 def test_images_expose_labels_that_are_slightly_or_partly_wrong(
-    room, sim_localizer, sim_queries, error, share, is_refused
+    room, sim_localizer, sim_queries, errors, is_refused
 ):
-    database, wrong = room[0], share * len(sim_queries)
-    add(
-        database,
-        (
-            Sample(observation, pose @ error if index < wrong else pose)
-            for index, (observation, pose) in enumerate(sim_queries)
-        ),
-    )
+    database, pairs = room[0], zip(sim_queries, cycle(errors))
+    add(database, (Sample(seen, Pose(*(pose.vector + error))) for (seen, pose), error in pairs))
     labels = [label for label in database.labels() if label.visit_id == 2]
     assert bool(contradiction(sim_localizer, database, labels)) == is_refused
 

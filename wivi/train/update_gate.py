@@ -7,6 +7,7 @@ checks the labels, and the two models are then compared both in and outside the 
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -30,9 +31,9 @@ _PRECISE_M = 0.2
 _CONFIDENCE = 0.9
 _MIN_CONTRADICTIONS = 3
 _OFFSET = 0.25, 0.1
-"""Metres and radians by which most of a survey's labels may differ from the fixes."""
+"""Metres and radians by which a survey's labels may be offset from the fixes."""
 _WRONG = 0.5, 0.5
-"""Metres and radians beyond which a single fix contradicts its label."""
+"""Metres and radians beyond which an answer counts as wrong when two models are compared."""
 
 
 def recognises(model: Localizer, database: SurveyDatabase, trained_on: Sequence[Label]) -> bool:
@@ -59,27 +60,27 @@ def contradiction(model: Localizer, database: SurveyDatabase, survey: Sequence[L
         if estimate.status is Status.OK
     ]
     confirmed = [pair for pair in fixes if not disagrees(pair[1], pair[0].pose, *_OFFSET)]
-    disputed = [
-        (label, fix)
-        for label, fix in fixes
-        if disagrees(fix, label.pose, *_OFFSET) and not _odometry_supports(label, fix, confirmed)
+    # Odometry may show that a fix is what is wrong. Such a fix says nothing about the labels.
+    checked = [
+        p
+        for p in fixes
+        if not disagrees(p[1], p[0].pose, *_OFFSET) or not _odometry_supports(*p, confirmed)
     ]
-    # An offset of the whole survey shows in most fixes. For a stretch of wrong labels, only
-    # precise fixes count: WiFi alone is also confidently wrong where an access point was moved.
-    stretch = [
-        (label, fix)
-        for label, fix in disputed
-        if _is_precise(fix) and disagrees(fix, label.pose, *_WRONG)
-    ]
-    for pairs, limit in (
-        (disputed, max(len(fixes) / 2, len(labels) / 4)),
-        (stretch, len(labels) / 10),
+    is_off = np.array([disagrees(fix, label.pose, *_OFFSET) for label, fix in checked], bool)
+    is_far = np.array([disagrees(fix, label.pose) for label, fix in checked], bool)
+    # Only precise fixes can show a stretch of wrong labels: WiFi alone is also confidently wrong
+    # around an access point that was moved. A fix with no such neighbour is noise.
+    in_stretch = is_far & np.array([_is_precise(fix) for _, fix in checked], bool)
+    in_stretch &= np.roll(in_stretch, 1) | np.roll(in_stretch, -1)
+    most = max(len(fixes) / 2, len(labels) / 4)
+    for is_wrong, limit in (
+        (is_off & _has_common_offset(checked), most),
+        (is_far, most),
+        (in_stretch, len(labels) / 10),
     ):
-        if len(pairs) >= _MIN_CONTRADICTIONS and len(pairs) > limit:
-            return (
-                f"the model confidently places {len(pairs)} of {len(labels)} tested samples "
-                f"{_offset_in_words(pairs)}"
-            )
+        if (count := is_wrong.sum()) >= _MIN_CONTRADICTIONS and count > limit:
+            offset = _offset_in_words(list(compress(checked, is_wrong)))
+            return f"the model confidently places {count} of {len(labels)} tested samples {offset}"
     return ""
 
 
@@ -198,6 +199,15 @@ def _spread(labels: Sequence[Label], count: int) -> Sequence[Label]:
 
 def _locate(model: Localizer, database: SurveyDatabase, labels: Sequence[Label]) -> list[Estimate]:
     return [model.locate(sample.observation) for sample in database.survey(labels).samples]
+
+
+def _has_common_offset(pairs: Sequence[tuple[Label, Hypothesis]]) -> bool:
+    """Whether the labels are off in one direction. Labels that lag the images only scatter."""
+    if not pairs:
+        return False
+    shift_m = np.median([label.pose.xy - fix.pose.xy for label, fix in pairs], axis=0)
+    turn_rad = np.median(np.nan_to_num([fix.pose.turn_to(label.pose) for label, fix in pairs]))
+    return bool(np.linalg.norm(shift_m) > _OFFSET[0] or abs(turn_rad) > _OFFSET[1])
 
 
 def _is_precise(fix: Hypothesis) -> bool:
