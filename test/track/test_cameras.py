@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from track.robot import circle
 
-from wivi import Observation, Pose
+from wivi import Hypothesis, Observation, Pose
 from wivi.sim import drives
 
 
@@ -87,6 +87,15 @@ def test_odometry_that_sticks_is_named_and_the_fixes_stand_alone(robot, later_si
     assert results[-1].ok
     assert "odometry is stuck" in results[-1].estimate.reason
     assert robot.drive(circle(later_simulator, 3, 7))[-1].ok
+    assert robot.tracker.problems() == []
+
+
+def test_a_start_pose_ends_an_odometry_fault(robot, later_simulator):
+    poses = circle(later_simulator, 5)
+    robot.drive(poses, wheels=False)
+    assert "carried" in robot.tracker.problems()[0]
+    robot.tracker.suggest(Hypothesis(poses[-1], np.zeros((3, 3))))
+    assert robot.drive(poses[-1:])[0].ok
     assert robot.tracker.problems() == []
 
 

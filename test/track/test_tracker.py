@@ -151,7 +151,9 @@ def test_a_start_pose_that_the_images_do_not_fit_is_ignored_and_reported(robot, 
     robot.tracker.suggest(Hypothesis(lap[6], np.zeros((3, 3))))
     results = robot.drive(lap[:1] * 4, period_s=4.0)
     assert all(result.ok and result.error_m < 0.05 for result in results)
-    assert robot.tracker.problems() == ["The images do not fit the start pose, which was ignored."]
+    assert robot.tracker.problems() == [
+        "The start pose was ignored, because the signals do not fit it."
+    ]
 
 
 @pytest.mark.parametrize("moves_on", [False, True])

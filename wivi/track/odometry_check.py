@@ -40,6 +40,8 @@ class OdometryCheck:
         """Sentences that name what is wrong, or nothing."""
         self.is_turned = False
         """Whether the fault is one of direction, in which case no fix can be trusted."""
+        self.is_doubtful = False
+        """Whether the last legs already point to such a fault."""
         self._start: tuple[Sequence[Hypothesis], Reading] | None = None
         self._strikes = 0
         self._parked: tuple[list[Hypothesis], Reading] | None = None
@@ -47,9 +49,9 @@ class OdometryCheck:
         self._away = 0
 
     @property
-    def is_doubtful(self) -> bool:
-        """Whether the next leg that disagrees would be a fault."""
-        return self._strikes == STRIKES - 1
+    def is_useless(self) -> bool:
+        """Whether the odometry says nothing about the motion, although the fixes may be right."""
+        return bool(self.fault) and not self.is_turned
 
     def compare_exact(self, found: Sequence[Hypothesis], reading: Reading) -> None:
         """Takes the poses that were solved from landmarks, likeliest first."""
@@ -75,11 +77,13 @@ class OdometryCheck:
                 self._clear()
             return
         self._strikes = min(self._strikes + 1, STRIKES)
+        ratio = steps[0] / driven if abs(driven) > STILL_M else 0j
+        turn_rad = abs(cmath.phase(ratio))
+        turned = 0.5 < abs(ratio) < 2 and turn_rad > MAX_ROTATION_RAD / 2
+        self.is_doubtful = turned and self._strikes > 1
         if self._strikes == STRIKES and not self.is_turned:
-            ratio = steps[0] / driven if abs(driven) > STILL_M else 0j
-            turn_rad = abs(cmath.phase(ratio))
-            self.is_turned = 0.5 < abs(ratio) < 2 and turn_rad > MAX_ROTATION_RAD / 2
-            if self.is_turned:
+            self.is_turned = turned
+            if turned:
                 self.fault = _TURNED.format(round(math.degrees(turn_rad), -1))
             else:
                 self.fault = _SLIPPING if abs(driven) > STILL_M else _STUCK
@@ -113,7 +117,8 @@ class OdometryCheck:
                 self._clear()
 
     def _clear(self) -> None:
-        self.fault, self.is_turned, self._strikes, self._away = "", False, 0, 0
+        self.is_turned = self.is_doubtful = False
+        self.fault, self._strikes, self._away = "", 0, 0
 
 
 def _share_at(fix: Estimate, place: Hypothesis, gate: float) -> float:

@@ -1,12 +1,9 @@
 """One update of the tracker, step by step, and all that is kept from one to the next."""
 
 import math
-from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import numpy as np
-
-from wivi.estimate import Estimate, Hypothesis, Status, sigma_m
+from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.geometry.pose import IDENTITY
 from wivi.locate.localizer import Localizer
 from wivi.locate.posterior import SURE
@@ -16,7 +13,7 @@ from wivi.signals.observation import Observation
 from wivi.signals.odometry import Odometry, Reading
 from wivi.signals.scan import Scan
 from wivi.track.cameras import CameraMonitor
-from wivi.track.kalman import Motion, agree
+from wivi.track.kalman import agree
 from wivi.track.lift import LiftDetector
 from wivi.track.measurements import (
     Measurement,
@@ -28,14 +25,13 @@ from wivi.track.measurements import (
 from wivi.track.mixture import MISSED, Mixture
 from wivi.track.odometry_check import STILL_M, OdometryCheck
 from wivi.track.particles import FreeSpace
+from wivi.track.priors import Priors
 from wivi.track.settings import TrackSettings
 from wivi.track.snapshot import Component, Snapshot, with_problems
 from wivi.track.weights import MISS_CORRELATION_S
 
 _DOUBTED = 2 / 3
 """What is left of a pose's probability while a doubt waits for the next evidence."""
-_PRIOR_LASTS_S = 10.0
-"""How long the images may fit other poses before a start pose is given up."""
 _NO_SIGNAL = Estimate(Status.LOST, reason="The tracker has had no signal to locate by yet.")
 _IN_LIFT = "The robot may have taken a lift. The next WiFi and images will tell the floor."
 _UNFAMILIAR = (
@@ -43,21 +39,6 @@ _UNFAMILIAR = (
     "Drive to a surveyed place, or give a start pose."
 )
 _DISAGREEING = "The images do not move as the odometry does. Driving on will tell why."
-_REFUSED = "The images do not fit the start pose, which was ignored."
-
-
-@dataclass(eq=False)
-class Prior:
-    """A pose that is known from outside the tracker."""
-
-    hypothesis: Hypothesis
-    odds: float
-    """For that pose against another that fits the images equally well."""
-    is_given: bool
-    """Whether a person gave it."""
-    reading: Reading | None
-    """The odometry when it held. Without one, it holds at the next update."""
-    contradicted_s: float = math.inf
 
 
 class TrackerState:
@@ -68,7 +49,7 @@ class TrackerState:
 
     def __init__(self, settings: TrackSettings) -> None:
         self.odometry = Odometry()
-        self.priors: deque[Prior] = deque(maxlen=1)
+        self.priors = Priors(settings)
         self.last_fix: Estimate | None = None
         self.problems: tuple[str, ...] = ()
         self._settings = settings
@@ -78,7 +59,8 @@ class TrackerState:
         self._mixture: Mixture | None = None
         self._search = replace(_NO_SIGNAL, stamp_s=-math.inf)
         self._answer: Estimate | None = None
-        self._refused_s = -math.inf
+        self._wifi: list[Measurement] = []
+        """What is new. An update that fails on a damaged image leaves it for the next attempt."""
         self._result: tuple[Snapshot | None, Estimate | None] = None, None
         """The posterior, and the last answer if the posterior could not give it."""
 
@@ -96,12 +78,16 @@ class TrackerState:
         frames = self._cameras.correct(localizer, observation.frames, reading)
         observation = replace(observation, frames=frames)
         scans, windows = self._new_wifi.take(observation)
-        wifi = wifi_measurements(localizer, scans, windows, reading)
-        if self._check.fault and not self._check.is_turned:
+        wifi = self._wifi = wifi_measurements(localizer, scans, windows, reading) or self._wifi
+        prior = self.priors.predict(reading, localizer.layout.names)
+        if self.priors.is_given and (self._check.fault or self._check.is_doubtful):
+            # The person may have mended the fault, and the robot needs a pose to show that.
+            self._check, self._mixture = OdometryCheck(), None
+        if self._check.is_useless:
             fix, snapshot = self._without_odometry(localizer, observation, wifi, reading), None
         else:
-            fix, snapshot = self._filter(localizer, observation, wifi, reading)
-        self.last_fix = fix
+            fix, snapshot = self._filter(localizer, observation, wifi, prior, reading)
+        self.last_fix, self._wifi = fix, []
         if snapshot:
             self._answer = answer = snapshot.at(reading)
         else:
@@ -120,11 +106,11 @@ class TrackerState:
         localizer: Localizer,
         observation: Observation,
         wifi: list[Measurement],
+        prior: Hypothesis | None,
         reading: Reading,
     ) -> tuple[Estimate, Snapshot | None]:
         mixture = self._predict(localizer, observation, reading)
         mixture.hear(wifi)
-        prior = self._prior(reading)
 
         verified = mixture.to_verify() if observation.frames else []
         near = [track.predicted for track in verified] + ([prior] if prior else [])
@@ -138,13 +124,14 @@ class TrackerState:
         poses = [fit for fit in found if fit.pose.has_heading]
         if poses:
             mixture.see(poses, verified, search)
-            if prior:
-                self._weigh_prior(mixture, prior)
+            is_given = self.priors.is_given
+            if prior and self.priors.weigh(mixture, prior) and is_given:
+                self._lift.floor = None
         if mixture.particles or not poses:
             self._follow(localizer, mixture, observation, wifi, [] if poses else found, prior)
         self._lift.note(reading, bool(found), bool(wifi))
         fix = self._check_sensors(localizer, fix, bool(wifi or found), reading, search)
-        if self._check.fault and not self._check.is_turned:
+        if self._check.is_useless:
             return fix, None
         return fix, self._snapshot(localizer, mixture, observation, fix, bool(found))
 
@@ -160,9 +147,9 @@ class TrackerState:
             self._check = OdometryCheck()
             if self._answer and self._answer.status is Status.OK:
                 mixture.leave_floor(self._answer.floor)
-                self._lift.floor = self._answer.floor
             else:
                 mixture = Mixture(mixture.space, reading, self._settings)
+            self._lift.floor = self._answer.floor if self._answer and self._answer.pose else None
         mixture.predict(reading, len(observation.frames))
         self._mixture = mixture
         return mixture
@@ -214,40 +201,11 @@ class TrackerState:
             measurements.append(position)
         if measurements:
             # Images that can test a start pose are left to do so.
-            given = bool(self.priors) and self.priors[0].is_given and not observation.frames
+            given = self.priors.is_given and not observation.frames
             appearance = max((h.evidence.appearance for h in positions), default=0.0)
             mixture.follow(measurements, self.odometry.at, prior if given else None, appearance)
             if given:
-                self.priors.clear()
-
-    def _prior(self, reading: Reading) -> Hypothesis | None:
-        """Where the pose that was given or remembered puts the robot now."""
-        if not self.priors:
-            return None
-        prior = self.priors[0]
-        prior.reading = prior.reading or reading
-        hypothesis = Motion.between(prior.reading, reading, self._settings).predict(
-            prior.hypothesis
-        )
-        known = self._localizer and hypothesis.pose.floor in self._localizer.layout.names
-        drift_m = sigma_m(hypothesis.covariance) - sigma_m(prior.hypothesis.covariance)
-        expired = reading.stamp_s - prior.contradicted_s > _PRIOR_LASTS_S
-        if known and drift_m < self._settings.max_drift_m and not expired:
-            return hypothesis
-        if prior.is_given:
-            self._refused_s = reading.stamp_s
-        self.priors.clear()
-        return None
-
-    def _weigh_prior(self, mixture: Mixture, hypothesis: Hypothesis) -> None:
-        prior = self.priors[0]
-        if mixture.favour(hypothesis, prior.odds):
-            self.priors.clear()
-            self._refused_s = -math.inf
-            if prior.is_given:
-                self._check, self._lift.floor = OdometryCheck(), None
-        else:
-            prior.contradicted_s = min(prior.contradicted_s, mixture.reading.stamp_s)
+                self.priors.drop()
 
     def _without_odometry(
         self,
@@ -277,7 +235,7 @@ class TrackerState:
         elif is_new:
             self._check.compare_coarse(fix, self._answer, reading)
         faults = self._cameras.note(fix)
-        refused = _REFUSED if reading.stamp_s - self._refused_s < _PRIOR_LASTS_S else ""
+        refused = self.priors.problem(reading.stamp_s)
         self.problems = tuple(filter(None, (self._check.fault, *faults.values(), refused)))
         return fix if faults == fix.camera_faults else replace(fix, camera_faults=faults)
 
@@ -306,7 +264,7 @@ class TrackerState:
             components = [_scaled(c, _DOUBTED if c.floor == floor else 1.0) for c in components]
             components.sort(key=lambda component: -component.hypothesis.probability)
             cause = _IN_LIFT
-        doubt: np.ndarray = self._cameras.covariance(components[0].hypothesis, mixture.reading)
+        doubt = self._cameras.covariance(components[0].hypothesis, mixture.reading)
         return Snapshot(fix, tuple(components), self._settings, doubt, cause, self.problems)
 
 

@@ -1,21 +1,11 @@
 """The tracker behind the nodes and `wivi locate --track`."""
 
-from dataclasses import replace
-
-import numpy as np
-
-from wivi.errors import WiviError
 from wivi.estimate import Estimate, Hypothesis
 from wivi.geometry.pose import Pose
 from wivi.locate.localizer import Localizer
 from wivi.signals.observation import Observation
-from wivi.track.mixture import KIDNAPPED
 from wivi.track.settings import TrackSettings
-from wivi.track.state import Prior, TrackerState
-
-_REMEMBERED_ODDS = 5.0
-"""Too little to make one of two look-alike places `ok`: the robot may have been moved while off."""
-_MIN_PRIOR_COVARIANCE = np.diag([0.25, 0.25, 0.15]) ** 2
+from wivi.track.state import TrackerState
 
 
 class Tracker:
@@ -65,12 +55,12 @@ class Tracker:
 
     def suggest(self, hypothesis: Hypothesis) -> None:
         """Takes a person's word on where the robot is now. It counts if the signals fit there."""
-        self._add_prior(hypothesis, 1 / KIDNAPPED, is_given=True)
+        self._state.priors.add(hypothesis, True, self._state.odometry.newest)
 
     def remember(self, hypothesis: Hypothesis) -> None:
         """Takes the last pose before a restart, as a weak prior. A start pose goes before it."""
-        if not self._state.priors and hypothesis.pose.has_heading:
-            self._add_prior(hypothesis, _REMEMBERED_ODDS, is_given=False)
+        if hypothesis.pose.has_heading:
+            self._state.priors.add(hypothesis, False, self._state.odometry.newest)
 
     def problems(self) -> list[str]:
         """What is wrong with a camera, the odometry or a start pose, in sentences."""
@@ -79,12 +69,3 @@ class Tracker:
     def reset(self) -> None:
         """Forgets everything. An update that is under way leaves no trace."""
         self._state = TrackerState(self.settings)
-
-    def _add_prior(self, hypothesis: Hypothesis, odds: float, is_given: bool) -> None:
-        if not np.isfinite([*hypothesis.pose.vector, *hypothesis.covariance.flat]).all():
-            raise WiviError(
-                f"A start pose needs a finite position, heading and covariance: {hypothesis.pose}."
-            )
-        spread = np.maximum(np.diag(np.diag(hypothesis.covariance)), _MIN_PRIOR_COVARIANCE)
-        state, hypothesis = self._state, replace(hypothesis, covariance=spread)
-        state.priors.append(Prior(hypothesis, odds, is_given, state.odometry.newest))
