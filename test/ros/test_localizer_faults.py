@@ -6,6 +6,7 @@ import shutil
 from itertools import pairwise
 from statistics import median
 
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
@@ -14,6 +15,7 @@ from lifecycle_msgs.srv import ChangeState
 from localized_robot import LocalizedRobot
 from nav_msgs.msg import OccupancyGrid
 from ros_harness import running_ros
+from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
@@ -23,6 +25,7 @@ from wivi_localization.srv import LoadModel
 from wivi import Pose
 from wivi.geometry.transforms import TransformBuffer
 from wivi.messages.geometry import add_transforms, stamp_of
+from wivi.messages.image import frame_from_message
 from wivi_ros.dds import LATCHED
 
 CAMERAS = ["front", "left", "back", "right"]
@@ -79,6 +82,15 @@ def test_rviz_gets_the_map_and_the_markers(drive):
     markers = {marker.ns: marker for marker in drive.ros.wait_for(complete, "markers").markers}
     assert len(markers["points"].colors) == len(markers["points"].points) > 1
     assert drive.ros.wait_for(lambda: maps, "the map")[0].info.width > 0
+
+
+def test_the_matches_show_inliers_in_every_camera(drive):
+    pictures = drive.listen(Image, "wivi/matches", 1)
+    drive.ros.wait_for(lambda: len(pictures) > 2, "the matches")
+    for picture in pictures[:3]:
+        red, green, _ = np.moveaxis(frame_from_message("", picture).rgb().astype(int), -1, 0)
+        assert all(column.any() for column in np.array_split(green - red > 100, 4, axis=1))
+    drive.ros.node.destroy_subscription(list(drive.ros.node.subscriptions)[-1])
 
 
 def test_diagnostics_give_the_rate_age_and_skew_of_each_input(drive):

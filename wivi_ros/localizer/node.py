@@ -18,6 +18,7 @@ from wivi_ros.localizer.look_around import LookAround
 from wivi_ros.localizer.map_check import MapCheck
 from wivi_ros.localizer.map_to_odom import MapToOdom
 from wivi_ros.localizer.markers import Markers
+from wivi_ros.localizer.matches import Matches
 from wivi_ros.localizer.model_source import ModelSource
 from wivi_ros.localizer.outputs import Outputs
 from wivi_ros.localizer.settings import LocalizerSettings
@@ -63,7 +64,7 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
 
         self._answers: deque[tuple[Tracker, Answer]] = deque()
         self._answered = self.create_guard_condition(self._take_answers)
-        self._worker = Worker(inputs, settings.max_rate_hz, self._hand_over)
+        self._worker = Worker(inputs, Matches(self), settings.max_rate_hz, self._hand_over)
         self.create_service(Trigger, "wivi/relocalize", self._relocalize)
         self.create_timer(1.0, self._report, clock=self.steady_clock)
         self.create_timer(0.25, self._draw, clock=self.steady_clock)

@@ -1,7 +1,6 @@
 """What is known of the pose without a fix: a person's start pose, and the pose before a restart."""
 
 import json
-import math
 import os
 import time
 from dataclasses import asdict, replace
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 
+from wivi.errors import WiviError
 from wivi.estimate import Estimate, Hypothesis, Status
 from wivi.geometry.pose import Pose
 from wivi.model.folder import Model
@@ -19,8 +19,6 @@ from wivi_ros.localizer.inputs import Inputs
 from wivi_ros.messages.geometry import hypothesis_from_message
 from wivi_ros.node import WiviNode
 
-_MIN_VARIANCES = np.square([0.25, 0.25, math.radians(10)])
-"""Of a pose that a person gives. A message that is typed by hand has a covariance of zero."""
 _SAVE_EVERY_S = 5.0
 _MOVED_M, _MOVED_RAD = 0.1, 0.1
 
@@ -42,15 +40,16 @@ class StartPoseListener:
             log.warning("The start pose is ignored, because there is no model or no floor yet.")
         elif frame != map_frame:
             log.warning(f"The start pose is ignored: its frame is '{frame}', not '{map_frame}'.")
-        elif not np.isfinite([*given.pose.vector, *given.covariance.diagonal()]).all():
-            log.warning("The start pose is ignored, because it is not finite.")
         else:
-            covariance = np.diag(np.maximum(given.covariance.diagonal(), _MIN_VARIANCES))
-            tracker.suggest(Hypothesis(replace(given.pose, floor=floor), covariance))
-            log.info(
-                f"Received the start pose {given.pose.x:.2f}, {given.pose.y:.2f}. "
-                "It is used if the signals fit there."
-            )
+            try:
+                tracker.suggest(replace(given, pose=replace(given.pose, floor=floor)))
+            except WiviError as error:
+                log.warning(str(error))
+            else:
+                log.info(
+                    f"Received the start pose {given.pose.x:.2f}, {given.pose.y:.2f}. "
+                    "It is used if the signals fit there."
+                )
 
 
 class LastPoseFile:
@@ -73,9 +72,9 @@ class LastPoseFile:
         try:
             saved = json.loads(self._path.read_bytes())
             pose, covariance = Pose(**saved["pose"]), np.reshape(saved["covariance"], (3, 3))
-            np.linalg.cholesky(covariance)
+            is_finite = np.isfinite([*pose.vector, *covariance.flat]).all()
             fits = saved["model"] == self._model and pose.floor in model.manifest.floors.names
-            return Hypothesis(pose, covariance) if fits and np.isfinite(pose.xy).all() else None
+            return Hypothesis(pose, covariance) if fits and is_finite else None
         except FileNotFoundError:
             return None
         except (OSError, ValueError, TypeError, KeyError) as error:
@@ -90,7 +89,9 @@ class LastPoseFile:
             self.save()
 
     def save(self) -> None:
-        if self._newest is None or not self._has_moved(self._newest.pose):
+        if self._newest is None:
+            return
+        if self._saved and self._saved.is_near(self._newest.pose, _MOVED_M, _MOVED_RAD):
             return
         pose, self._next_save = self._newest.pose, time.monotonic() + _SAVE_EVERY_S
         content = {
@@ -106,11 +107,3 @@ class LastPoseFile:
         except OSError as error:
             self._log.warning(f"The last pose cannot be saved: {error}", once=True)
         self._saved = pose
-
-    def _has_moved(self, pose: Pose) -> bool:
-        saved = self._saved
-        return (
-            saved is None
-            or saved.distance_to(pose) > _MOVED_M
-            or abs(saved.turn_to(pose)) > _MOVED_RAD
-        )

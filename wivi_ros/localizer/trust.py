@@ -17,7 +17,8 @@ def objection(estimate: Estimate, max_sigma_m: float) -> str:
 
 def advice(estimate: Estimate, has_images: bool, publishes_tf: bool) -> str:
     """A sentence on what a person can do about an estimate that is not `ok`."""
-    if estimate.status is Status.OK or not estimate.hypotheses:
+    has_advice = "start pose" in estimate.reason
+    if estimate.status is Status.OK or not estimate.hypotheses or has_advice:
         return ""
     # In place of AMCL, Nav2 cannot drive until the pose is known.
     drive = "drive the robot a few metres" + " by hand" * publishes_tf

@@ -13,6 +13,7 @@ from wivi.signals.frame import FrameError
 from wivi.signals.observation import Observation
 from wivi.track.tracker import Tracker
 from wivi_ros.localizer.inputs import Inputs
+from wivi_ros.localizer.matches import Matches
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +34,14 @@ class Worker:
     """Always takes the newest signals, so a slow computer drops frames and never falls behind."""
 
     def __init__(
-        self, inputs: Inputs, max_rate_hz: float, on_answer: Callable[[Tracker, Answer], None]
+        self,
+        inputs: Inputs,
+        matches: Matches,
+        max_rate_hz: float,
+        on_answer: Callable[[Tracker, Answer], None],
     ) -> None:
         self._inputs, self._period_s, self._on_answer = inputs, 1 / max_rate_hz, on_answer
-        self._failure = ""
+        self._matches, self._failure = matches, ""
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="localizer", daemon=True)
         self._thread.start()
@@ -74,14 +79,16 @@ class Worker:
     def _locate(self, tracker: Tracker, observation: Observation) -> None:
         try:
             tracked, observation = locate_usable(tracker.update, observation, self._report)
+            if alone := tracker.last_fix:  # None if the odometry began anew in the meantime.
+                topics = self._inputs.topics_of(observation)
+                self._on_answer(tracker, Answer(tracked, alone, topics))
+            self._matches.show(tracker, observation, tracked)
         except Exception as error:  # One bad observation must not leave a robot without poses.
             if not self._failure and not isinstance(error, WiviError):
                 log.exception("A fix failed.")
             self._failure = f"The last fix failed: {error}"
-            return
-        self._failure = ""
-        if alone := tracker.last_fix:  # None if the odometry began anew in the meantime.
-            self._on_answer(tracker, Answer(tracked, alone, self._inputs.topics_of(observation)))
+        else:
+            self._failure = ""
 
     def _report(self, error: FrameError) -> None:
         if camera := self._inputs.signals.cameras.get(error.camera):
