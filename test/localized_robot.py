@@ -1,5 +1,7 @@
 """`sim_robot` and a localizer, each in a process of its own, and what the test hears of them."""
 
+from itertools import pairwise
+
 import numpy as np
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from wivi_localization.msg import Status
@@ -64,6 +66,14 @@ class LocalizedRobot:
         truth = dict(self._truth)
         nearest_s = min(truth, key=lambda at_s: abs(at_s - stamp_s))
         return truth[nearest_s]
+
+    def driven_m(self):
+        return sum(a.distance_to(b) for a, b in pairwise(list(self._truth.values())))
+
+    def moved_s(self):
+        """When the true pose last changed."""
+        steps = pairwise(sorted(dict(self._truth).items(), key=lambda item: item[0]))
+        return max(at_s for (_, before), (at_s, after) in steps if before != after)
 
     def error_m(self, message):
         return pose_from_message(message).distance_to(self.truth_at(stamp_of(message)))

@@ -76,9 +76,11 @@ class Ros:
             self._clients[name] = self.node.create_client(service_type, name)
         client = self._clients[name]
         self.wait_for(client.service_is_ready, f"the service {name}")
-        answer = client.call_async(service_type.Request(**fields))
-        self.wait_for(answer.done, f"an answer from {name}")
-        return answer.result()
+        return self.result_of(client.call_async(service_type.Request(**fields)), name)
+
+    def result_of(self, future, name="the server"):
+        self.wait_for(future.done, f"an answer from {name}")
+        return future.result()
 
     def set(self, node_name, **parameters):
         """Sets live parameters, all at once. An empty list is given as ""."""

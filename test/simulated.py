@@ -77,5 +77,16 @@ def sim_model(made_once, sim_survey):
 
 
 @pytest.fixture(scope="session")
+def sim_floors_model(made_once):
+    """The folder of a model of two floors, each with one room."""
+
+    def make(out):
+        survey = drives.survey(Simulator(Site(TINY, floors=2)), period_s=1.0)
+        train(survey, out, TrainSettings(threads=1))
+
+    return made_once("floors-model", make)
+
+
+@pytest.fixture(scope="session")
 def sim_localizer(sim_model):
     return load_model(sim_model)

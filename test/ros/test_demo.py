@@ -4,12 +4,9 @@ import pytest
 
 from wivi import Pose, WiviError
 from wivi.recordings.inputs import open_recording
-from wivi.sim import drives
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import TINY, Site
 from wivi.sim.trajectory import Trajectory
-from wivi.train.settings import TrainSettings
-from wivi.train.training import train
 from wivi_ros.demo.later_drive import drive_through
 from wivi_ros.demo.picture import save_picture
 from wivi_ros.demo.run import run_demo
@@ -31,12 +28,10 @@ def test_a_recorded_bag_gives_each_frame_its_true_pose(tmp_path, simulator):
         assert frame.calibration.base_from_optical == pytest.approx(expected, abs=1e-6)
 
 
-def test_the_real_node_follows_a_later_drive_through_the_lift(tmp_path):
-    survey = drives.survey(Simulator(Site(TINY, floors=2)), period_s=1.0)
-    train(survey, tmp_path / "model", TrainSettings(threads=1))
+def test_the_real_node_follows_a_later_drive_through_the_lift(tmp_path, sim_floors_model):
     later = Simulator(site := Site(TINY, day=1, floors=2))
     places = [site.to_map(Pose(x, 2.0), floor) for x, floor in [(1.5, "1"), (2.2, "1"), (3.2, "2")]]
-    drive = drive_through(site, places, tmp_path / "model")
+    drive = drive_through(site, places, sim_floors_model)
     assert [leg.named_floor for leg in drive.legs] == ["1", "2"]
     for leg in drive.legs:
         assert (np.median(leg.errors, axis=0) < [0.1, 2.0]).all()

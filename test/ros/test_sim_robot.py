@@ -31,13 +31,9 @@ def robot():
         client = ActionClient(ros.node, NavigateToPose, "one/navigate_to_pose")
         ros.wait_for(lambda: truths and client.server_is_ready(), "the robot")
 
-        def finished(future):
-            ros.wait_for(future.done, "the action server")
-            return future.result()
-
         def go_to(pose):
             goal = PoseStamped(header=header(0, "map"), pose=pose_message(pose))
-            return finished(client.send_goal_async(NavigateToPose.Goal(pose=goal)))
+            return ros.result_of(client.send_goal_async(NavigateToPose.Goal(pose=goal)))
 
         def wait(seconds):
             count = len(truths)
@@ -53,7 +49,7 @@ def robot():
             go_to=go_to,
             wait=wait,
             change=change,
-            outcome=lambda goal: finished(goal.get_result_async()).status,
+            outcome=lambda goal: ros.result_of(goal.get_result_async()).status,
             pose=lambda: pose_from_message(truths[-1]),
         )
 
@@ -107,9 +103,7 @@ def test_goals_are_rejected_until_there_has_been_a_map_to_odom(robot):
     ros.wait_for(client.server_is_ready, "the action server")
 
     def is_accepted():
-        answer = client.send_goal_async(NavigateToPose.Goal())
-        ros.wait_for(answer.done, "an answer")
-        return answer.result().accepted
+        return ros.result_of(client.send_goal_async(NavigateToPose.Goal())).accepted
 
     assert not is_accepted()
     ros.set("two/sim_robot", slam=True)

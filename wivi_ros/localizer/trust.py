@@ -16,14 +16,12 @@ def objection(estimate: Estimate, max_sigma_m: float) -> str:
 
 
 def advice(estimate: Estimate, has_images: bool, publishes_tf: bool) -> str:
-    """A sentence on what a person can do about an estimate that is not `ok`."""
-    has_advice = "start pose" in estimate.reason
-    if estimate.status is Status.OK or not estimate.hypotheses or has_advice:
+    """Sentences on how to help an estimate that is not `ok`. Its reason says what would help."""
+    if estimate.status is Status.OK or not estimate.hypotheses:
         return ""
-    # In place of AMCL, Nav2 cannot drive until the pose is known.
-    drive = "drive the robot a few metres" + " by hand" * publishes_tf
-    turn = "call wivi/look_around, " * has_images
-    steps = f'give a start pose with "2D Pose Estimate" in RViz, {turn}or {drive}.'
-    if estimate.status is Status.LOST:
-        return f"If this place was surveyed, {steps}"
-    return f"To help, {steps}"
+    sentences = {
+        "Nav2 cannot drive until the status is ok.": publishes_tf,
+        "The service wivi/look_around turns the robot.": has_images,
+        'A start pose comes from "2D Pose Estimate" in RViz.': True,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
