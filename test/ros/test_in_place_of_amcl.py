@@ -26,6 +26,7 @@ from wivi_ros.messages.geometry import header, hypothesis_message, pose_message
 START, GOAL = Pose(2.3, 2.0, 2.0), Pose(1.5, 1.6, 0.5)
 ROBOT = {"rooms": 2, "camera_count": 1, "wifi": False, "pose": START.vector.tolist()}
 ROBOT |= {"slam": False, "publish_map": False, "publish_clock": True, "time_factor": 3}
+ROBOT |= {"turn_rad_s": 2.0}
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +75,8 @@ def test_an_ambiguous_robot_reaches_its_goal_with_help(ros, model, help_it):
     help_it(ros)
     drive.more_poses(1)
     assert drive.truth_at(drive.now_s).distance_to(START) < 1e-6
-    drive.let_pass(3.0)  # Nav2 becomes active.
+    drive.let_pass(2.5)  # Nav2 becomes active.
+    drive.set(time_factor=1.0)  # It aborts a goal if a busy computer delays map->odom.
     assert ros.result_of(send_goal().get_result_async()).status == GoalStatus.STATUS_SUCCEEDED
     drive.let_pass(0.2)
     assert drive.truth_at(drive.now_s).distance_to(GOAL) < 0.25

@@ -51,6 +51,7 @@ class Inputs:
         """The newest odometry that the tracker got."""
         self.is_paused: Callable[[], bool] = lambda: False
         """While it is true, there is nothing to locate by."""
+        self._odometry_stamp_s = -math.inf
         self._heard: set[str] = set()
         """The cameras that have sent an image."""
         self._mismatches: list[str] = []
@@ -129,6 +130,21 @@ class Inputs:
         windows = (self._heard_here(tracker, window, observation.stamp_s) for window in heard)
         return replace(observation, csi=tuple(filter(None, windows)), scans=scans)
 
+    def await_odometry(self, stamp_s: float) -> bool:
+        """Waits briefly for the odometry at a stamp. Returns False if it began after that stamp.
+
+        Without it the tracker would answer with an untracked fix, which forgets the past.
+        """
+        deadline = time.monotonic() + _ODOMETRY_TOLERANCE_S
+        while self.tracker and self.tracker.odometry_at(stamp_s) is None:
+            lag_s = stamp_s - self._odometry_stamp_s
+            if abs(lag_s) > _ODOMETRY_SILENT_S or time.monotonic() > deadline:
+                break
+            if lag_s < 0 and self.tracker.odometry_at(stamp_s) is None:
+                return False
+            time.sleep(0.005)
+        return True
+
     def topics_of(self, observation: Observation) -> list[str]:
         cameras, wifi = dict(self.signals.cameras), dict(self.signals.wifi)
         healths = [cameras[f.camera].health for f in observation.frames if f.camera in cameras]
@@ -179,4 +195,5 @@ class Inputs:
         child_from_base = self._transforms.buffer.pose(child, base) if child != base else None
         self.odom_from_base = pose @ (child_from_base or IDENTITY)
         self.tracker.add_odometry(stamp_s, self.odom_from_base)
+        self._odometry_stamp_s = stamp_s
         self._on_odometry()

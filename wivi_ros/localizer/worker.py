@@ -66,7 +66,7 @@ class Worker:
             time.sleep(_GATHER_S)
             tracker, observation = self._inputs.tracker, self._inputs.observation()
             located_s = observation.stamp_s if observation else self._inputs.stamp_s()
-            if tracker and observation:
+            if tracker and observation and self._inputs.await_odometry(observation.stamp_s):
                 self._locate(tracker, observation)
 
     def _await_other_than(self, stamp_s: float | None) -> None:

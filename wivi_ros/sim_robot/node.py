@@ -66,6 +66,10 @@ class SimRobot(WiviNode[RobotSettings]):
         robot.advance_to(simulated_s if self.settings.publish_clock else self.now_s())
         self._publish(self._feed.messages())
         self._navigation.update()
+        # The executor takes one message from /tf between two steps that are due. Without a pause,
+        # a slow computer would fall behind the other node's map→odom.
+        if not self.settings.slam and self._timer.is_ready():
+            self._timer.reset()
 
     def _on_velocity(self, twist: Twist) -> None:
         forward_m, turn_rad = _COMMAND_LASTS_S * twist.linear.x, _COMMAND_LASTS_S * twist.angular.z
