@@ -44,7 +44,7 @@ def save_picture(path: Path, drive: Drive, simulator: Simulator, title: str) -> 
         axes.text(8, 228, name, color="white", fontsize=9, bbox={"color": _ROBOT, "pad": 2})
         axes.set_axis_off()
     _draw_errors(bottom.subplots(), drive)
-    figure.savefig(path, dpi=100)
+    figure.savefig(path, dpi=100, bbox_inches="tight", pad_inches=0.12)
 
 
 def _draw_map(axes: Axes, leg: Leg, building: Building) -> None:
@@ -64,7 +64,9 @@ def _draw_map(axes: Axes, leg: Leg, building: Building) -> None:
     if site.rooms > 1:
         label = Pose(*building.room_centres[0]) @ Pose(0.0, -0.75)
         for place in (label, building.twin(label)):
-            axes.text(place.x, place.y, "look-alike room", ha="center", va="center", color="0.4")
+            axes.text(
+                place.x, place.y, "look-alike room", size=8, ha="center", va="center", color="0.4"
+            )
 
 
 def _in_plan(site: Site, poses: np.ndarray, floor: str) -> np.ndarray:
