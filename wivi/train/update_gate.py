@@ -170,7 +170,7 @@ def held_out(labels: Sequence[Label]) -> list[Label]:
         return []
     count = int(np.clip(_HELD_OUT_SHARE * total, _MIN_PLACES, MAX_QUERIES))
     chosen = np.random.default_rng(0).choice(total, count, replace=False)
-    return [labels[index] for index in np.flatnonzero(np.isin(places, chosen))]
+    return [labels[index] for index in np.flatnonzero(np.isin(places, chosen)).tolist()]
 
 
 def _places(labels: Sequence[Label]) -> np.ndarray:
