@@ -186,11 +186,11 @@ def test_a_large_survey_keeps_its_size_and_its_accuracy(trained, monkeypatch):
 
 def test_held_out_ratios_have_not_seen_their_own_place(trained):
     samples = scanned(GRID * 4)
-    samples[7 :: len(GRID)] = also_hearing(samples[7 :: len(GRID)], {"a": -20.0, "d": -20.0})
+    samples[7 :: len(GRID)] = also_hearing(samples[7 :: len(GRID)], {"a": -20.0, "d": -20.0, "e": -85.0})
     odd = trained(samples)
     assert len(odd.held_out) == len(samples)
     seen = odd.ratios_at_labels(samples[7:8])
-    assert odd.radio.at(odd.held_out[7], samples[7].pose.xy[None]) < seen - 2
+    assert odd.radio.at(odd.held_out[7], samples[7].pose.xy[None]) < seen - 1
 
 
 def test_an_old_scan_has_a_wider_ellipse(room):

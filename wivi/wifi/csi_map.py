@@ -18,7 +18,7 @@ from wivi.wifi.cells import Cells
 from wivi.wifi.csi_features import ROOM_KINDS, csi_features
 
 _RECOGNITION_NATS = 20.0
-_MAX_PRODUCTS, _MAX_NEIGHBOURS = 3e7, 300
+_MAX_PRODUCTS, _MAX_NEIGHBOURS = 2e7, 250
 """The neighbours of a query are as many as their kernel matrix can have within this work."""
 _SKETCH_SIZE = 64
 

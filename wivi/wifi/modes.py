@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from wivi.geometry.floors import GAP_M
 from wivi.wifi.cells import Cells
 
 MAX_MODES = 32
@@ -15,6 +17,8 @@ _VALLEY = 0.1
 """Two peaks are distinct if the way between them sinks under this share of the lower one."""
 _OVERLAP = 6.0
 """The squared Mahalanobis distance under which two modes are one."""
+_PULL = 2.0
+"""The squared Mahalanobis distance by which other modes may move the best one's position."""
 _MOST_OF_SURVEY = 0.75
 """A mode with this share of the whole survey's variance does not single out a place."""
 
@@ -30,10 +34,12 @@ class Mode:
     """(2, 2) covariance of its cells about `xy`, before calibration."""
 
 
-def find_modes(cells: Cells, probabilities: np.ndarray, blur_m: float) -> list[Mode]:
+def find_modes(
+    cells: Cells, probabilities: np.ndarray, spread_scale: float, blur_m: float
+) -> list[Mode]:
     """The modes of (cells,) probabilities, heaviest first. Look-alike places are never averaged.
 
-    `blur_m` is the standard deviation of the error that the probabilities do not show.
+    Modes are joined if their covariances overlap; `RadioMap` explains the last two arguments.
     """
 
     def mode_of(members: np.ndarray, xy: np.ndarray | None = None) -> Mode:
@@ -43,11 +49,11 @@ def find_modes(cells: Cells, probabilities: np.ndarray, blur_m: float) -> list[M
         spread = (weights * (spots - xy).T) @ (spots - xy) + np.eye(2) * cells.step_m**2 / 12
         return Mode(members, float(share), xy, spread)
 
-    blur = blur_m**2 * np.eye(2)
+    blur = blur_m**2 / spread_scale * np.eye(2)
     modes: list[Mode] = []
     for mode in map(mode_of, _basins(cells, probabilities)):
         for index, other in enumerate(modes):
-            if _squared_distance(mode.xy, other, mode.spread + 2 * blur) < _OVERLAP:
+            if _squared_distance(mode.xy, other, mode.spread + 2 * blur) < _OVERLAP * spread_scale:
                 modes[index] = mode_of(np.r_[other.cells, mode.cells])
                 break
         else:
@@ -55,9 +61,10 @@ def find_modes(cells: Cells, probabilities: np.ndarray, blur_m: float) -> list[M
     best, *others = sorted(modes, key=lambda mode: -mode.share)
 
     # The median has the least expected error. The other modes pull it, but only within the best.
-    likely = np.concatenate([mode.cells for mode in modes])
+    on_floor = [mode for mode in modes if math.dist(mode.xy, best.xy) < GAP_M]
+    likely = np.concatenate([mode.cells for mode in on_floor])
     xy = _median(cells, likely, probabilities, best.xy)
-    if _squared_distance(xy, best, 0.0) > 2:
+    if _squared_distance(xy, best, blur) > _PULL * spread_scale:
         xy = _median(cells, best.cells, probabilities, best.xy)
     parts = [mode_of(best.cells, xy)]
     if np.trace(best.spread) > _MOST_OF_SURVEY * cells.variance_m2 and len(best.cells) > 1:

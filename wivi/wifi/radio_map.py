@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -61,7 +61,7 @@ class RadioMap:
         is nearly 2 for WiFi that fits the survey, and nearly 0 for WiFi that does not.
         None if the observation has no readings, and no CSI of a surveyed link.
         """
-        return self.combine(merge_scans(observation.scans), list(self._pair(observation.csi)))
+        return self._remembered(observation)
 
     def combine(
         self, rssi_dbm: Mapping[str, float], links: Sequence[tuple[CsiMap, CsiMatch, bool]]
@@ -105,7 +105,7 @@ class RadioMap:
         probabilities = np.exp((log_ratio - log_mean).astype(float)) / len(log_ratio)
         variance_m2 = self.blur_m**2 + (self._motion_m2(observation) if observation else 0.0)
         found = []
-        for mode in find_modes(self.cells, probabilities, self.blur_m):
+        for mode in find_modes(self.cells, probabilities, self.spread_scale, self.blur_m):
             covariance = np.diag([variance_m2, variance_m2, UNKNOWN_VARIANCE])
             covariance[:2, :2] += self.spread_scale * mode.spread
             weights = probabilities[mode.cells]
@@ -146,6 +146,19 @@ class RadioMap:
                 heard.add(window.link)
                 surveyed.add(tuple(csi_map.link))
                 yield csi_map, match, shows_motion(window) or not csi_map.has_shape_of(window)
+
+    @cached_property
+    def _remembered(self) -> Callable[[Observation], np.ndarray | None]:
+        """The localizer and the tracker ask about the same observation several times in a row."""
+
+        @lru_cache(maxsize=1)
+        def log_ratio(observation: Observation) -> np.ndarray | None:
+            ratio = self.combine(merge_scans(observation.scans), list(self._pair(observation.csi)))
+            if ratio is not None:
+                ratio.setflags(write=False)
+            return ratio
+
+        return log_ratio
 
     @cached_property
     def _from_nodes(self) -> csr_array:

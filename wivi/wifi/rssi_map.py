@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from wivi.signals.scan import Scan
 
@@ -27,36 +27,44 @@ SILENCE_DBM = -97.0
 """Levels are in decibels above this, so that silence is 0."""
 TAILS = 4.0
 """The degrees of freedom of the Student distribution of a reading."""
-MIN_CHANCE, MAX_CHANCE = 0.05, 0.9
-"""Bounds on the probability that a scan lists an access point."""
+MIN_CHANCE = 0.05
+"""The probability that a scan lists an access point where the survey never heard it."""
 UNHEARD_NOISE_DB = 6.0
 NOTHING_KNOWN_NATS = -9.0
 
-_DB_PER_DECADE = 30.0
+_DB_PER_DECADE, _MIN_COSINE = 30.0, 0.05
 _OUTLIERS = 0.02
 """The share of readings that say nothing of the position, as when an access point has moved."""
 _OTHER_GAIN_DB = 12.0
 """The standard deviation of the gain of another adapter than the survey's."""
-_OTHER_ADAPTER_ODDS = 0.05
+_OTHER_ADAPTER_ODDS = 0.15
 _LOSSES_DB = np.arange(0, 30, 5, dtype=np.float32)
 _SENSITIVITY_DB, _SENSITIVITY_WIDTH_DB = 5.0, 3.0
-_COMPLETE, _MISSING_NATS = 0.4, 3.0
+_DRIFT_NATS, _FEW_READINGS = 0.25, 5
+"""Among many access points some have always changed, so each further reading is forgiven this."""
+_COMPLETE, _MISSING_NATS = 0.3, 3.0
 """A scan with under this share of a node's usual access points loses this much per factor e."""
 _STRANGERS, _STRANGERS_NATS = (1, 7), -6.0
 """Unknown access points that are louder than every known one. The first may be a phone."""
-_MAX_COMPARISONS, _MIN_SHORTLIST = 12_000, 64
+_MAX_COMPARISONS, _MIN_SHORTLIST = 12_000, 150
 """Levels and detections are compared only at the nodes with the best signatures."""
 
 
 def merge_scans(scans: Sequence[Scan]) -> dict[str, float]:
     """The mean of the scans; one that was taken metres back along the way counts for little."""
+    # `dbm < 0` is also false for NaN. Some tools write 0 or 100 for silence.
+    readings = [
+        {name: dbm if dbm > SILENCE_DBM else SILENCE_DBM for name, dbm in each if dbm < 0}
+        for each in (scan.rssi_dbm.items() for scan in scans)
+    ]
+    if len(readings) == 1:
+        return readings[0]
     sums: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
-    for scan in scans:
+    for scan, rssi_dbm in zip(scans, readings, strict=True):
         weight = 1 / (1 + scan.offset.x**2 + scan.offset.y**2) ** 2
-        for name, dbm in scan.rssi_dbm.items():
-            if dbm < 0:  # Also false for NaN. Some tools write 0 or 100 for silence.
-                sums[name][0] += weight * max(dbm, SILENCE_DBM)
-                sums[name][1] += weight
+        for name, dbm in rssi_dbm.items():
+            sums[name][0] += weight * dbm
+            sums[name][1] += weight
     return {name: total / weight for name, (total, weight) in sums.items()}
 
 
@@ -69,8 +77,8 @@ def amplitude(level_db: np.ndarray) -> np.ndarray:
 class _Comparison:
     """One scan against the map. The first axis of length 2 is the adapter: own, then other."""
 
-    cosine: np.ndarray
-    """(nodes,)."""
+    signature: np.ndarray
+    """(nodes,) the logarithm of the cosine."""
     shortlist: np.ndarray
     """(K,) indices of nodes."""
     levels: np.ndarray
@@ -120,10 +128,13 @@ class RssiMap:
             level_weight * fit.levels + detection_weight * fit.detections
         )
         by_adapter = tempered + fit.gain_prior
-        total = self._at_nodes(fit, np.logaddexp(*by_adapter)) + signature_weight * fit.cosine
+        # A free gain also absorbs some of the drift, which must not be taken for another adapter.
+        drift = _DRIFT_NATS * self._tempering(fit) * max(fit.heard - _FEW_READINGS, 0)
+        by_adapter[1] -= 2 * drift
+        total = self._at_nodes(fit, np.logaddexp(*by_adapter)) + signature_weight * fit.signature
         best = int(total[fit.shortlist].argmax())
         adapter = int(by_adapter[:, best].argmax())
-        return total - total.max() + self._goodness(fit, adapter, best, rssi_dbm)
+        return total + (self._goodness(fit, adapter, best, rssi_dbm) + drift - float(total.max()))
 
     def _goodness(
         self, fit: _Comparison, adapter: int, best: int, rssi_dbm: Mapping[str, float]
@@ -145,7 +156,7 @@ class RssiMap:
         if not (fit := self._compare(rssi_dbm)):
             return np.zeros((3, len(self.node_cells)), np.float32)
         own = self._tempering(fit) * np.array([fit.levels[0], fit.detections[0]])
-        return np.array([*(self._at_nodes(fit, term) for term in own), fit.cosine])
+        return np.array([*(self._at_nodes(fit, term) for term in own), fit.signature])
 
     def _compare(self, rssi_dbm: Mapping[str, float]) -> _Comparison | None:
         known = sorted((self._rows[a], dbm) for a, dbm in rssi_dbm.items() if a in self._rows)
@@ -155,11 +166,7 @@ class RssiMap:
         level_db = np.array([dbm - SILENCE_DBM for _, dbm in known], np.float32)
         counts = self.independence[rows]
 
-        amplitudes = amplitude(level_db)
-        cosine = (amplitudes / np.linalg.norm(amplitudes)) @ self._signatures[rows]
-        size = min(max(_MAX_COMPARISONS // len(rows), _MIN_SHORTLIST), len(cosine))
-        shortlist = np.sort(np.argpartition(-cosine, size - 1)[:size])
-        entries = self._entry_numbers[rows][:, shortlist].toarray()
+        signature, shortlist, entries = self._search(rows, level_db)
         mean_db, precision, chance = self._table.take(entries, axis=1)
 
         residual_db = level_db[:, None] - mean_db
@@ -179,7 +186,7 @@ class RssiMap:
         all_silent = self._all_silent[[np.zeros_like(loss), loss], shortlist]
         not_silent = counts @ np.log((1 - MIN_CHANCE) / (1 - chances))
         return _Comparison(
-            cosine,
+            signature,
             shortlist,
             levels=np.array(levels),
             detections=all_silent + not_silent + counts @ np.log(chance),
@@ -187,6 +194,30 @@ class RssiMap:
             completeness=(not_silent + 1).clip(1) / (1 - all_silent).clip(1),
             heard=float(counts.sum()),
         )
+
+    def _search(
+        self, rows: np.ndarray, level_db: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The (nodes,) signature terms, the K best nodes, and (rows, K) indices into `_table`."""
+        starts, ends = self.starts[rows], self.starts[rows + 1]
+        spans = list(map(slice, starts.tolist(), ends.tolist()))
+        nodes = np.concatenate([self._entry_nodes[span] for span in spans])
+        signatures = np.concatenate([self._signatures[span] for span in spans])
+        bounds = np.r_[0, np.cumsum(ends - starts)].astype(np.int32)
+        heard = csc_array((signatures, nodes, bounds), shape=(len(self.node_cells), len(rows)))
+        amplitudes = amplitude(level_db)
+        cosine = heard @ (amplitudes / np.linalg.norm(amplitudes))
+
+        size = min(max(_MAX_COMPARISONS // len(rows), _MIN_SHORTLIST), len(cosine))
+        shortlist = np.argpartition(-cosine, size - 1)[:size]
+        column = np.full(len(cosine), -1, np.int16)
+        column[shortlist] = np.arange(size)
+        columns = column.take(nodes)
+        listed = np.flatnonzero(columns >= 0)
+        row = np.repeat(np.arange(len(rows)), np.diff(np.searchsorted(listed, bounds)))
+        entries = np.zeros((len(rows), size), np.intp)
+        entries[row, columns[listed]] = 1 + listed + (starts - bounds[:-1])[row]
+        return np.log(cosine + _MIN_COSINE), shortlist, entries
 
     def _tempering(self, fit: _Comparison) -> float:
         """Readings share their errors, so the evidence of a long scan grows only as a root."""
@@ -202,17 +233,13 @@ class RssiMap:
     def _rows(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names.tolist())}
 
-    def _sparse(self, values: np.ndarray) -> csr_array:
-        indices = self.entry_nodes.astype(np.int32), self.starts.astype(np.int32)
-        return csr_array((values, *indices), shape=(len(self.names), len(self.node_cells)))
+    @cached_property
+    def _entry_nodes(self) -> np.ndarray:
+        return self.entry_nodes.astype(np.int32)
 
     @cached_property
-    def _signatures(self) -> csr_array:
-        return self._sparse(self.entries[:, 3].astype(np.float32))
-
-    @cached_property
-    def _entry_numbers(self) -> csr_array:
-        return self._sparse(np.arange(1, len(self.entries) + 1, dtype=np.int32))
+    def _signatures(self) -> np.ndarray:
+        return self.entries[:, 3].astype(np.float32)
 
     @cached_property
     def _table(self) -> np.ndarray:
@@ -225,10 +252,11 @@ class RssiMap:
     def _all_silent(self) -> np.ndarray:
         """(losses, nodes) log-likelihoods of hearing nothing, up to a constant."""
         mean_db, _, chance = self._table
-        silent = (
-            np.log(1 - _chance_after(loss_db, mean_db, chance)) for loss_db in _LOSSES_DB.tolist()
-        )
-        return np.array([self.independence @ self._sparse(each[1:] - each[0]) for each in silent])
+        counts = np.repeat(self.independence, np.diff(self.starts))
+        chances = (_chance_after(loss, mean_db[1:], chance[1:]) for loss in _LOSSES_DB.tolist())
+        silent = (counts * np.log((1 - each) / (1 - MIN_CHANCE)) for each in chances)
+        sums = [np.bincount(self._entry_nodes, each, len(self.node_cells)) for each in silent]
+        return np.array(sums, np.float32)
 
 
 def _student(scaled_square: np.ndarray) -> np.ndarray:

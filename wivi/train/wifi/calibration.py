@@ -10,25 +10,29 @@ from wivi.wifi.modes import Mode
 
 _ASTRAY = 0.01
 """The share of held-out samples that may fit anywhere, such as those with a wrong label."""
+_PRIOR_SIGMA = 0.6
+"""Of the logarithm of a weight."""
 _ELLIPSE_95 = 5.991
 _MIN_ANSWERS = 20
 _BLUR_SHARES = (0.0, 0.25, 0.5, 1.0)
 """The choices for the blur, as shares of a usual mode's width."""
-_MIN_BLUR_M = 0.1
-"""About a wavelength."""
+_MIN_BLUR_M = 0.25
+"""CSI can recognise a surveyed spot exactly, but it cannot tell that the robot stands on one."""
 UNTESTED_SPREAD_SCALE = 2.0
 
 
 def fit_weights(
-    terms: np.ndarray, truth: np.ndarray, prior: np.ndarray, limits: np.ndarray
+    terms: np.ndarray, truth: np.ndarray, groups: np.ndarray, prior: np.ndarray, limits: np.ndarray
 ) -> np.ndarray:
     """The weights of (queries, terms, cells) under which the (queries,) true cells are likeliest.
 
     They stay under their limits, and near their prior values where the queries say little.
+    The queries of one place and day share their errors, so together they count once.
     """
     queries = np.arange(len(truth))
     terms -= terms[queries, :, truth][..., None]
     terms *= prior[:, None].astype(np.float32)
+    shares = 1 / np.bincount(groups)[groups]
     astray = np.log(_ASTRAY / terms.shape[2])
 
     def loss(log_factors: np.ndarray) -> tuple[float, np.ndarray]:
@@ -36,12 +40,13 @@ def fit_weights(
         log_p = log_softmax(factors.astype(np.float32) @ terms, axis=1)
         at_truth = log_p[queries, truth].astype(float)
         expected = (terms @ np.exp(log_p.clip(-50))[..., None])[..., 0]
-        value = 0.5 * log_factors @ log_factors - np.logaddexp(at_truth, astray).sum()
-        return value, log_factors + factors * (expit(at_truth - astray) @ expected)
+        pull = log_factors / _PRIOR_SIGMA**2
+        value = 0.5 * pull @ log_factors - shares @ np.logaddexp(at_truth, astray)
+        return value, pull + factors * (shares * expit(at_truth - astray) @ expected)
 
     bounds = [(-6, np.log(limit)) for limit in limits / prior]
     options = {"maxiter": 25, "ftol": 1e-4}
-    start = np.full(len(prior), -1.0)
+    start = np.full(len(prior), -0.3)
     return prior * np.exp(minimize(loss, start, jac=True, bounds=bounds, options=options).x)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -12,16 +12,18 @@ from scipy.sparse import csr_array
 
 from wivi.train.wifi.kriging import Kriging, local_mean, neighbours, neighbours_in_other_groups
 from wivi.wifi.cells import Cells
-from wivi.wifi.rssi_map import MAX_CHANCE, MIN_CHANCE, SILENCE_DBM, RssiMap, amplitude
+from wivi.wifi.rssi_map import MIN_CHANCE, SILENCE_DBM, RssiMap, amplitude
 
-_INDEPENDENT_READINGS, _SIGNATURE_WEIGHT = 4.0, 3.0
+_INDEPENDENT_READINGS, _SIGNATURE_WEIGHT = 4.0, 4.0
 """Until held-out scans show better, a scan counts as about this many independent readings."""
 _MIN_SCANS = 3
 """An access point in fewer scans than this was passing by."""
 _USUAL_NOISE_DB = 5.0
+_USUAL_CHANCE, _MAX_CHANCE = 0.9, 0.98
+"""That a scan lists a loud access point."""
 _WEIGHT_OF_SILENCE = 0.1
 """In the mean level, which must fall away where an access point is hardly ever heard."""
-_ENTRIES_PER_SCAN, _MIN_ENTRIES = 160, 500_000
+_ENTRIES_PER_SCAN, _MIN_ENTRIES = 100, 500_000
 """The size that the map may have. An entry takes 10 bytes."""
 _MAX_CORRELATED_SCANS = 2000
 _GAIN_RANGE_DB = (0.5, 4.0)
@@ -30,23 +32,21 @@ _BLOCK = 128
 
 
 def tabulate(scans: Sequence[Mapping[str, float]]) -> tuple[np.ndarray, csr_array]:
-    """The names of the lasting access points, and their (scans, names) levels; 0 is silence."""
-    counts = Counter(name for scan in scans for name in scan)
-    enough = min(_MIN_SCANS, max(counts.values()))
+    """The names of the access points, and their (scans, names) levels; 0 is silence."""
     # In the order in which they were first heard, so that neighbours are fitted together.
-    column = {name: i for i, name in enumerate(n for n in counts if counts[n] >= enough)}
-    readings = np.fromiter(
-        (
-            (row, column[name], dbm)
-            for row, scan in enumerate(scans)
-            for name, dbm in scan.items()
-            if name in column
-        ),
-        [("row", np.int32), ("column", np.int32), ("dbm", np.float32)],
-    )
-    levels_db = (readings["dbm"] - SILENCE_DBM).clip(0.1)
-    indices = readings["row"], readings["column"]
-    return np.array(list(column)), csr_array((levels_db, indices), shape=(len(scans), len(column)))
+    column = {name: index for index, name in enumerate(dict.fromkeys(chain(*scans)))}
+    columns = np.fromiter(map(column.__getitem__, chain(*scans)), np.int32)
+    dbm = np.fromiter(chain(*(scan.values() for scan in scans)), np.float32)
+    starts = np.cumsum([0, *map(len, scans)], dtype=np.int32)
+    levels_db = csr_array(((dbm - SILENCE_DBM).clip(0.1), columns, starts))
+    levels_db.sort_indices()
+    return np.array(list(column)), levels_db
+
+
+def lasting(levels_db: csr_array) -> np.ndarray:
+    """Indices of the access points that were heard more than in passing."""
+    counts = np.bincount(levels_db.indices)
+    return np.flatnonzero(counts >= min(_MIN_SCANS, counts.max()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +120,8 @@ class RssiFitter:
         heard = _ones(levels_db) @ self._independence
         usual_heard = max(float(np.median(heard)), 1.0)
         weight = min(_INDEPENDENT_READINGS / usual_heard, 0.8)
+        # The signature mends what the levels miss in long scans. In short ones they miss nothing.
+        signature_weight = _SIGNATURE_WEIGHT * max(1 - weight / 0.8, 1e-3)
         return RssiMap(
             names=self._names,
             independence=self._independence,
@@ -130,7 +132,7 @@ class RssiFitter:
             density=self._density.astype(np.float32),
             usual_heard=np.array(usual_heard),
             gain_db=np.array(self._gain_db),
-            weights=np.array([weight, weight, _SIGNATURE_WEIGHT]),
+            weights=np.array([weight, weight, signature_weight]),
             allowance=np.array(0.0),
         )
 
@@ -173,10 +175,13 @@ def _fit_block(
     squares = (total_square - predicted_db * (2 * total_db - predicted_db * share)).clip(0)
     usual = (squares.sum(axis=0) + 0.5 * _USUAL_NOISE_DB**2) / (share.sum(axis=0) + 0.5)
     variance = (broadly @ squares + 0.5 * usual) / (broadly @ share + 0.5) + 1
+    # How often an access point is lost where it is nearly always heard.
+    reliable = others @ share > _USUAL_CHANCE
+    max_chance = ((share * reliable).sum(axis=0) + 10 * _USUAL_CHANCE) / (reliable.sum(axis=0) + 10)
     tables = [
         (to_nodes @ mean_db).clip(0),
         np.sqrt(variance),
-        (to_nodes @ share).clip(MIN_CHANCE, MAX_CHANCE),
+        (to_nodes @ share).clip(MIN_CHANCE, max_chance.clip(max=_MAX_CHANCE)),
         (to_nodes @ signatures[active].toarray()).clip(0),
     ]
     audible = ((tables[0] > 1) | (tables[2] > MIN_CHANCE)).T
