@@ -16,8 +16,8 @@ from wivi.wifi.radio_map import RadioMap
 class Trained:
     """The WiFi maps of some samples, after a trip through a model folder."""
 
-    def __init__(self, samples, folder):
-        survey, wifi, model = Survey(samples), WifiSurvey(), ModelWriter()
+    def __init__(self, samples, folder, maps):
+        survey, wifi, model = Survey(samples, maps), WifiSurvey(), ModelWriter()
         for index, sample in enumerate(samples):
             wifi.add(index, sample)
         points, point = reference_points(survey.poses)
@@ -39,12 +39,12 @@ class Trained:
     def share_ok(self, samples):
         return np.mean([self.locate(s.observation).status is Status.OK for s in samples])
 
-    def share_in_ellipse(self, samples):
+    def share_in_ellipse(self, samples, chi_squared=5.99):
         found = [self.locate(sample.observation) for sample in samples]
         misses = [each.pose.xy - s.pose.xy for each, s in zip(found, samples, strict=True)]
         pairs = zip(misses, found, strict=True)
         return np.mean(
-            [m @ np.linalg.solve(each.covariance[:2, :2], m) < 5.99 for m, each in pairs]
+            [m @ np.linalg.solve(each.covariance[:2, :2], m) < chi_squared for m, each in pairs]
         )
 
     def ratios_at_labels(self, samples):
@@ -54,7 +54,7 @@ class Trained:
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    """`trained(samples)`, calibrated on fewer held-out samples than usual, for speed."""
+    """`trained(samples, maps)`, calibrated on fewer held-out samples than usual, for speed."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("wivi.train.wifi.radio_map._QUERIES", 100)
-        yield lambda samples: Trained(samples, tmp_path_factory.mktemp("wifi"))
+        yield lambda samples, maps=(): Trained(samples, tmp_path_factory.mktemp("wifi"), dict(maps))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from wivi import Observation, Pose, Scan, Status
+from wivi.geometry.occupancy import FREE, OccupancyMap
 from wivi.survey.sample import Sample
 from wivi.train.wifi import rssi
 from wivi.wifi.rssi_map import merge_scans
@@ -107,6 +108,16 @@ def test_the_unsurveyed_half_of_a_corridor_is_not_its_twin(trained):
     assert half.share_ok(outside) <= 0.05
 
 
+def test_the_ellipse_reaches_into_an_unsurveyed_room_that_the_map_shows(trained, room):
+    two_rooms = OccupancyMap(np.full((80, 200), FREE, np.int8), 0.1, Pose(0, 0))
+    mapped = trained(scanned(GRID * 4), {"": two_rooms})
+    next_door = scanned([Pose(13.5, y) for y in np.linspace(1, 7, 30)], seed=1)
+    assert mapped.share_in_ellipse(next_door, 13.8) == 1
+    assert room.share_in_ellipse(next_door, 13.8) < 0.9
+    far_side = scanned([Pose(1, 4)])[0].observation
+    assert mapped.locate(far_side).covariance == pytest.approx(room.locate(far_side).covariance)
+
+
 def test_no_readings_are_no_signal(room):
     assert room.radio.log_ratio(Observation()) is None
     assert room.radio.log_ratio(Observation(scans=[Scan({})])) is None
@@ -186,7 +197,9 @@ def test_a_large_survey_keeps_its_size_and_its_accuracy(trained, monkeypatch):
 
 def test_held_out_ratios_have_not_seen_their_own_place(trained):
     samples = scanned(GRID * 4)
-    samples[7 :: len(GRID)] = also_hearing(samples[7 :: len(GRID)], {"a": -20.0, "d": -20.0, "e": -85.0})
+    samples[7 :: len(GRID)] = also_hearing(
+        samples[7 :: len(GRID)], {"a": -20.0, "d": -20.0, "e": -85.0}
+    )
     odd = trained(samples)
     assert len(odd.held_out) == len(samples)
     seen = odd.ratios_at_labels(samples[7:8])

@@ -23,7 +23,13 @@ def migrate_wifi(parts: Mapping[str, Part], details: Mapping[str, Any]) -> dict[
     rssi_weight, csi_weight = parts["wifi"]["weights"].tolist()
     links = parts["wifi"]["csi_maps"]
     scale = np.array(details["place_calibration"]["wifi_scale"])
-    migrated = {"wifi": {"csi_maps": links, "spread_scale": scale, "blur_m": np.array(0.0)}}
+    own = {
+        "csi_maps": links,
+        "spread_scale": scale,
+        "blur_m": np.array(0.25),
+        "unsurveyed": np.zeros((len(parts["points"]["xyz"]), 2, 2), np.float32),
+    }
+    migrated = {"wifi": own}
     if "rssi" in parts:
         migrated["rssi"] = _rssi(parts["rssi"], rssi_weight)
     for name in (f"csi_{index}" for index in range(int(links))):

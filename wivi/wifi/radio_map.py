@@ -41,6 +41,8 @@ class RadioMap:
     spread_scale: float
     blur_m: float
     """A mode's covariance is `spread_scale` times its spread, plus `blur_m` squared."""
+    unsurveyed: np.ndarray
+    """(points, 2, 2) what is added to that near free space that the survey does not cover."""
 
     @classmethod
     def read(cls, model: Model) -> RadioMap:
@@ -52,6 +54,7 @@ class RadioMap:
             [CsiMap(**model.arrays(f"csi_{index}")) for index in range(own["csi_maps"])],
             float(own["spread_scale"]),
             float(own["blur_m"]),
+            own["unsurveyed"],
         )
 
     def log_ratio(self, observation: Observation) -> np.ndarray | None:
@@ -107,10 +110,11 @@ class RadioMap:
         found = []
         for mode in find_modes(self.cells, probabilities, self.spread_scale, self.blur_m):
             covariance = np.diag([variance_m2, variance_m2, UNKNOWN_VARIANCE])
+            weights, points = probabilities[mode.cells] / mode.share, self.cells.points[mode.cells]
             covariance[:2, :2] += self.spread_scale * mode.spread
-            weights = probabilities[mode.cells]
-            z = np.average(self.heights_m[self.cells.points[mode.cells]], weights=weights)
-            pose = Pose(float(mode.xy[0]), float(mode.xy[1]), math.nan, float(z))
+            covariance[:2, :2] += np.tensordot(weights, self.unsurveyed[points], 1)
+            x, y = mode.xy.tolist()
+            pose = Pose(x, y, math.nan, float(weights @ self.heights_m[points]))
             evidence = Evidence(wifi=log_mean + math.log(mode.share))
             found.append(Hypothesis(pose, covariance, mode.share, evidence))
         return found

@@ -12,7 +12,9 @@ _ASTRAY = 0.01
 """The share of held-out samples that may fit anywhere, such as those with a wrong label."""
 _PRIOR_SIGMA = 0.6
 """Of the logarithm of a weight."""
-_ELLIPSE_95 = 5.991
+_ELLIPSES = (5.991, 13.816)
+"""The squared Mahalanobis distances that hold 95% and 99.9% of a Gaussian."""
+_MAX_WIDENING = 1.5
 _MIN_ANSWERS = 20
 _BLUR_SHARES = (0.0, 0.25, 0.5, 1.0)
 """The choices for the blur, as shares of a usual mode's width."""
@@ -64,7 +66,9 @@ def fit_covariance(answers: Sequence[tuple[Mode, np.ndarray]]) -> tuple[float, f
     for share in _BLUR_SHARES:
         shapes = spreads + share * width_m2 * np.eye(2)
         squares = (misses * np.linalg.solve(shapes, misses[..., None])[..., 0]).sum(axis=1)
-        scale = max(float(np.quantile(squares, 0.95, method="higher")) / _ELLIPSE_95, 0.01)
+        usual, rare = np.quantile(squares, (0.95, 0.995), method="higher") / _ELLIPSES
+        # Errors have heavier tails than a Gaussian, and the 99.9% ellipse should hold too.
+        scale = max(float(np.clip(rare, usual, _MAX_WIDENING * usual)), 0.01)
         log_area = np.log(np.linalg.det(scale * shapes)).mean()
         choices.append((log_area, scale, float(np.sqrt(scale * share * width_m2))))
     _, scale, blur_m = min(choices)

@@ -13,7 +13,7 @@ from wivi.geometry.floors import GAP_M
 from wivi.model.writer import ModelWriter
 from wivi.train.layout import Layout
 from wivi.train.wifi.calibration import UNTESTED_SPREAD_SCALE, fit_covariance, fit_weights
-from wivi.train.wifi.cells import cells_around
+from wivi.train.wifi.cells import cells_around, unsurveyed_spread
 from wivi.train.wifi.folds import FOLDS, CsiFolds, RssiFolds, WifiSurvey
 from wivi.wifi.cells import Cells
 from wivi.wifi.modes import find_modes
@@ -29,6 +29,7 @@ _MAX_WEIGHTS = np.array([1.0, 1.2, 15.0, 1.5])
 """Of the three terms of RSSI, and of CSI. A likelihood is tempered, and hardly ever sharpened."""
 _MIN_POINTS = 8
 """A survey of fewer reference points cannot show how large its errors between them are."""
+_MIN_REACH_M = 3.0
 _CLEAR_SHARE = 0.85
 """The covariance is fitted to the answers whose best mode has this share, as an `ok` one has."""
 
@@ -57,9 +58,11 @@ def fit_radio_map(
     held_out = _HeldOut(cells, layout, scans, links)
     if queries := held_out.choose(_QUERIES):
         held_out.calibrate(queries)
-        radio = _with_covariance(held_out, queries, layout, model)
+        radio, error_m = _with_covariance(held_out, queries, layout, model)
     else:
-        radio = held_out.radio_map()
+        radio, error_m = held_out.radio_map(), 0.0
+    reach_m = max(_MIN_REACH_M, 3 * error_m)
+    radio = replace(radio, unsurveyed=unsurveyed_spread(cells, occupancy_at, reach_m))
 
     sources: list[RssiFolds | CsiFolds | None] = [scans, *links]
     if old := {sample for source in sources if source for sample in source.superseded}:
@@ -70,7 +73,11 @@ def fit_radio_map(
 
 def _write(radio: RadioMap, model: ModelWriter) -> None:
     model.arrays(
-        "wifi", csi_maps=len(radio.csi), spread_scale=radio.spread_scale, blur_m=radio.blur_m
+        "wifi",
+        csi_maps=len(radio.csi),
+        spread_scale=radio.spread_scale,
+        blur_m=radio.blur_m,
+        unsurveyed=radio.unsurveyed,
     )
     parts: dict[str, Any] = {f"csi_{index}": csi_map for index, csi_map in enumerate(radio.csi)}
     for name, part in {"cells": radio.cells, "rssi": radio.rssi, **parts}.items():
@@ -148,7 +155,13 @@ class _HeldOut(Mapping[int, np.ndarray]):
         if rssi not in self._radio_maps:
             csi, heights_m = [link.map for link in self._links], self._layout.points[:, 2]
             self._radio_maps[rssi] = RadioMap(
-                self._cells, heights_m, rssi, csi, UNTESTED_SPREAD_SCALE, float(self._cells.step_m)
+                self._cells,
+                heights_m,
+                rssi,
+                csi,
+                UNTESTED_SPREAD_SCALE,
+                float(self._cells.step_m),
+                np.zeros((len(heights_m), 2, 2)),
             )
         return self._radio_maps[rssi]
 
@@ -158,8 +171,8 @@ class _HeldOut(Mapping[int, np.ndarray]):
 
 def _with_covariance(
     held_out: _HeldOut, queries: list[int], layout: Layout, model: ModelWriter
-) -> RadioMap:
-    """The maps with their fitted covariance. Notes the error on the held-out samples."""
+) -> tuple[RadioMap, float]:
+    """The maps with their fitted covariance, and the median held-out error, which it notes."""
     radio = held_out.radio_map()
     probabilities = [softmax(held_out[sample]) for sample in queries]
     truth, spread_scale, blur_m = layout.poses[queries, :2], 1.0, 0.0
@@ -175,10 +188,12 @@ def _with_covariance(
         radio = replace(radio, spread_scale=spread_scale, blur_m=blur_m)
 
     errors_m = np.linalg.norm([mode.xy for mode in best] - truth, axis=1)
-    if (on_floor := errors_m < GAP_M).any():
-        floors = "" if on_floor.all() else f" {1 - on_floor.mean():.1%} are on a wrong floor."
-        model.note(
-            f"WiFi alone, on held-out samples: median error {np.median(errors_m[on_floor]):.2f} m, "
-            f"mean {np.mean(errors_m[on_floor]):.2f} m.{floors}"
-        )
-    return radio
+    if not (on_floor := errors_m < GAP_M).any():
+        return radio, 0.0
+    median_m = float(np.median(errors_m[on_floor]))
+    floors = "" if on_floor.all() else f" {1 - on_floor.mean():.1%} are on a wrong floor."
+    model.note(
+        f"WiFi alone, on held-out samples: median error {median_m:.2f} m, "
+        f"mean {np.mean(errors_m[on_floor]):.2f} m.{floors}"
+    )
+    return radio, median_m
