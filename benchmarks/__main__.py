@@ -38,6 +38,17 @@ def decoding() -> None:
 
 
 @app.command()
+def prior(
+    buildings: Annotated[int, Option(min=1, max=1000, help="How many to generate.")] = 16,
+) -> None:
+    """Fit the confidence model's prior, and write wivi/locate/confidence_prior.json."""
+    from benchmarks.confidence_prior import fit_prior
+
+    with _work_folder() as work:
+        print(fit_prior(buildings, work))
+
+
+@app.command()
 def startup() -> None:
     """Time `wivi --help`, against starting Python."""
 

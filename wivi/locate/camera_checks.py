@@ -26,12 +26,12 @@ _BY_TURN = [3, 4, 2]
 
 
 def check_cameras(
-    features: RigFeatures, landmarks: Landmarks, examined: Examined
+    features: RigFeatures, landmarks: Landmarks, examined: Examined, with_poses: bool
 ) -> tuple[dict[str, CameraCheck], dict[str, str]]:
     """The checks, and a sentence on each camera that fits only after a turn on its mount."""
     candidate, counts, noise = examined.candidate, examined.verification.counts, landmarks.noise
     checks, faults = {}, {}
-    rows, shares = candidate.inliers.linearised(candidate.pose), counts[:, 1] / (counts[:, 0] + 1)
+    shares = counts[:, 1] / (counts[:, 0] + 1)
     scale = np.array([noise.position_scale, noise.position_scale, noise.yaw_scale])
     for index, view in enumerate(features.views):
         name, own = view.frame.camera, np.flatnonzero(candidate.inliers.view == index)
@@ -46,8 +46,8 @@ def check_cameras(
                 turn_deg = math.degrees(np.linalg.norm(found[0]))
                 faults[name] = f"Camera '{name}' seems turned by {turn_deg:.1f}° on its mount."
                 continue
-        if len(own) >= MIN_INLIERS:
-            products = products_of(rows[:, :, own], INLIER_SIGMAS)
+        if with_poses and len(own) >= MIN_INLIERS:
+            products = products_of(candidate.inliers[own].linearised(candidate.pose), INLIER_SIGMAS)
             turning = np.linalg.inv(products[np.ix_(_BY_TURN, _BY_TURN)] + np.eye(3))
             covariance = np.linalg.inv(products[:5, :5] + noise.prior)[:3, :3]
             checks[name] = CameraCheck(

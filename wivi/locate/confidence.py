@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from importlib.resources import files
 
@@ -15,82 +15,105 @@ from wivi.estimate import Evidence, sigma_m
 from wivi.locate.candidates import PoseCandidate
 from wivi.locate.verification import Verification
 
-MAX_GEOMETRY, MAX_APPEARANCE = 12.0, 2.0
+MAX_GEOMETRY, MAX_APPEARANCE = 10.0, 2.0
 """In nats. However well a place matches, a copy of it would match as well."""
+_AMPLE_AREA, _SURVEY_LUCK = 3.0, 0.2
+"""Logs of the area with inliers: one that is plenty, and what exact copies differ by."""
 GEOMETRY = ("constant", "inlier_area", "confirmed_area", "confirmed_share", "spread", "precision")
 APPEARANCE = (
     "usual",
     "area",
     "share",
+    "strong_on_walls",
+    "share_in_sight",
     "missing",
-    "missing_in_plain_sight",
     "missing_on_walls",
-    "gone_plain",
-    "confirmed_on_walls",
-    "detour",
-    "rival_explains",
+    "gone_from_walls",
+)
+RIVALS = (
+    "rival_matches_more",
+    "rival_has_more",
+    "rival_has_more_on_walls",
+    "rival_lacks_less",
+    "rival_lacks_less_on_walls",
     "rival_contradicts",
 )
-"""The names of the measurements; `measure` defines them."""
+MEASUREMENTS = GEOMETRY + APPEARANCE + RIVALS
+"""Their names. `measure` defines them."""
 
 
 @dataclass(frozen=True, eq=False)
 class ConfidenceModel:
     weights: np.ndarray
-    """For GEOMETRY, and then for APPEARANCE."""
+    """One for each of MEASUREMENTS."""
 
     @classmethod
     def from_dict(cls, weights: Mapping[str, float]) -> ConfidenceModel:
-        return cls(np.array([weights[name] for name in GEOMETRY + APPEARANCE]))
+        return cls(np.array([weights[name] for name in MEASUREMENTS]))
 
     def to_dict(self) -> dict[str, float]:
-        return dict(zip(GEOMETRY + APPEARANCE, self.weights.round(3).tolist(), strict=True))
+        return dict(zip(MEASUREMENTS, self.weights.round(3).tolist(), strict=True))
 
     def ratios(self, measurements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`Evidence.geometry` and `Evidence.appearance`, for (..., measurements)."""
         terms = measurements * self.weights
-        geometry, appearance = terms[..., : len(GEOMETRY)], terms[..., len(GEOMETRY) :]
+        geometry, appearance, rivals = np.split(
+            terms, np.cumsum([len(GEOMETRY), len(APPEARANCE)]), -1
+        )
         return (
             MAX_GEOMETRY - np.logaddexp(0, MAX_GEOMETRY - geometry.sum(axis=-1)),
-            MAX_APPEARANCE - np.logaddexp(0, MAX_APPEARANCE - appearance.sum(axis=-1)),
+            MAX_APPEARANCE
+            - np.logaddexp(0, MAX_APPEARANCE - appearance.sum(axis=-1))
+            + rivals.sum(axis=-1),
         )
 
     def evidence(self, measurements: np.ndarray, wifi: float) -> Evidence:
-        details = dict(zip(GEOMETRY + APPEARANCE, measurements.tolist(), strict=True))
+        details = dict(zip(MEASUREMENTS, measurements.tolist(), strict=True))
         geometry, appearance = self.ratios(measurements)
         return Evidence(float(geometry), float(appearance), wifi, details)
 
 
 @cache
 def prior_model() -> ConfidenceModel:
-    """Fitted on simulated buildings by `python -m benchmarks.confidence_prior`."""
+    """Fitted on simulated buildings by `python -m benchmarks prior`."""
     text = files(__package__).joinpath("confidence_prior.json").read_text()
     return ConfidenceModel.from_dict(json.loads(text))
 
 
-def measure(
-    candidates: Sequence[PoseCandidate], checks: Sequence[Verification], detours_m: Sequence[float]
-) -> np.ndarray:
+def measure(candidates: Sequence[PoseCandidate], checks: Sequence[Verification]) -> np.ndarray:
     """(candidates, measurements). Areas are counted in patches."""
-    expected, confirmed, plain, raised = (
-        np.array([getattr(check, name) for check in checks])
-        for name in ("expected", "confirmed", "plain", "raised")
+    names = [field.name for field in fields(Verification)][:-1]
+    expected, confirmed, lacking, plain, found, known, raised = (
+        np.array([getattr(check, name) for check in checks]) for name in names
     )
-    missing = expected * (1 - confirmed)
-    # A person, or anything else that stands on the floor, also hides what is below a patch.
-    below = np.maximum.accumulate(confirmed[:, :, ::-1], axis=2)[:, :, ::-1]
-    nearby = maximum_filter(confirmed, (1, 1, 3, 3))
-    isolated = missing * (1 - 0.7 * nearby)
 
     def area(patches: np.ndarray) -> np.ndarray:
         return patches.reshape(len(candidates), -1).sum(axis=1)
 
+    def overlap(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
+        """(rivals, candidates) the area where a rival has `theirs` and the candidate has `ours`."""
+        return theirs.reshape(len(candidates), -1) @ ours.reshape(len(candidates), -1).T
+
+    # Small differences matter only against a rival that explains the rest as well.
+    shared = overlap(confirmed, confirmed)
+    alike = np.minimum(shared / (0.8 * shared.diagonal() + 1e-6), 1) ** 6
+
+    def lead_of_rival(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
+        areas = overlap(theirs, ours)
+        return (alike * np.log1p((areas - areas.T).clip(0))).max(axis=0)
+
+    # A person, or anything else that stands on the floor, also hides what is below a patch.
+    below = np.maximum.accumulate(confirmed[:, :, ::-1], axis=2)[:, :, ::-1]
+    hidden = (1 - below) * (np.maximum.accumulate(expected[:, :, ::-1], axis=2)[:, :, ::-1] > 0.3)
+    in_sight = np.maximum(1 - maximum_filter(hidden, (1, 1, 1, 3)), confirmed)
+    missing = lacking * lacking / (lacking + found + 0.5)
+    unknown = np.exp(-3 * maximum_filter(known, (1, 1, 3, 3)))
+    intact = np.exp(-3 * maximum_filter(lacking, (1, 1, 3, 3)))
     share = (area(expected * confirmed) + 1) / (area(expected) + 4)
-    flat = [patches.reshape(len(candidates), -1) for patches in (confirmed, 1 - nearby, missing)]
-    explains, contradicts = (flat[0] @ other.T for other in flat[1:])
+    inlier_area = np.log([len(np.unique(each.inliers.buckets())) for each in candidates])
     columns = {
         "constant": 1,
-        "inlier_area": np.log([len(np.unique(each.inliers.buckets())) for each in candidates]),
+        "inlier_area": inlier_area,
         "confirmed_area": np.log1p(area(confirmed)),
         "confirmed_share": share,
         "spread": np.log([_spread_m(each) + 0.05 for each in candidates]),
@@ -98,18 +121,21 @@ def measure(
             [sigma_m(np.linalg.inv(each.information)) + 0.01 for each in candidates]
         ),
         "usual": 1,
-        "area": np.log1p(area(confirmed)),
+        "area": np.minimum(inlier_area, _AMPLE_AREA),
         "share": share,
-        "missing": np.log1p(area(isolated)),
-        "missing_in_plain_sight": np.log1p(area(isolated * below)),
-        "missing_on_walls": np.log1p(area(isolated * below * raised)),
-        "gone_plain": np.log1p(area(missing * plain * below)),
-        "confirmed_on_walls": np.log1p(area(confirmed * raised)),
-        "detour": np.minimum(detours_m, 2),
-        "rival_explains": np.sqrt(1 + (explains - explains.T).max(axis=0)) - 1,
-        "rival_contradicts": np.sqrt(1 + (contradicts - contradicts.T).max(axis=0)) - 1,
+        "strong_on_walls": np.log1p(area(found * raised)),
+        "share_in_sight": (area(expected * confirmed) + 1) / (area(expected * in_sight) + 4),
+        "missing": np.log1p(area(missing * in_sight)),
+        "missing_on_walls": np.log1p(area(missing * in_sight * raised)),
+        "gone_from_walls": np.log1p(area(plain * in_sight * raised)),
+        "rival_matches_more": np.maximum(inlier_area.max() - inlier_area - _SURVEY_LUCK, 0),
+        "rival_has_more": lead_of_rival(found, unknown),
+        "rival_has_more_on_walls": lead_of_rival(found * raised, unknown),
+        "rival_lacks_less": lead_of_rival(intact, missing),
+        "rival_lacks_less_on_walls": lead_of_rival(intact, missing * raised),
+        "rival_contradicts": lead_of_rival(found / (found + lacking + 0.5), missing),
     }
-    return np.column_stack(np.broadcast_arrays(*(columns[name] for name in GEOMETRY + APPEARANCE)))
+    return np.column_stack(np.broadcast_arrays(*(columns[name] for name in MEASUREMENTS)))
 
 
 def _spread_m(candidate: PoseCandidate) -> float:

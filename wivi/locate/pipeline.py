@@ -17,7 +17,7 @@ from wivi.locate.camera_checks import check_cameras
 from wivi.locate.confidence import ConfidenceModel, prior_model
 from wivi.locate.interpolation import InterpolationNoise, interpolated_poses, view_spacing_m
 from wivi.locate.localizer import Localizer
-from wivi.locate.posterior import SURE, status_of, weigh
+from wivi.locate.posterior import SURE, missed_weight, status_of, weigh
 from wivi.locate.refinement import NoiseModel
 from wivi.locate.search import Landmarks, PoseSearch
 from wivi.model.folder import Model
@@ -41,8 +41,10 @@ class Effort:
     more_scales: bool = False
 
 
-EFFORTS = (Effort(2, 10), Effort(4, 32), Effort(4, 48, more_scales=True))
+EFFORTS = (Effort(1, 8), Effort(4, 32), Effort(4, 48, more_scales=True))
 """Most queries are settled by the first."""
+_UNFAMILIAR = 0.1
+"""How much less often the images are unfamiliar at a surveyed place than at another."""
 
 
 @dataclass
@@ -103,10 +105,11 @@ class StagedLocalizer(Localizer):
             solver.near(near if search else ())
             hypotheses = self._solve(query, solver)
         if not hypotheses:
-            coarse, unplaced = self._coarse_candidates(query)
-            hypotheses = weigh([*(solver.hypotheses() if solver else ()), *coarse], unplaced)
+            solved = solver.hypotheses() if solver else []
+            coarse, unplaced = self._coarse_candidates(query, solved)
+            hypotheses = weigh(solved + coarse, unplaced)
         status, reason = status_of(hypotheses)
-        return self._with_details(Estimate(status, hypotheses, reason), query)
+        return self._with_details(Estimate(status, hypotheses, reason), query, bool(near))
 
     def query(self, observation: Observation) -> Query:
         frames = [replace(frame, image=frame.grey()) for frame in observation.frames]
@@ -138,9 +141,14 @@ class StagedLocalizer(Localizer):
                 solver.use_more_scales()
             solver.among(self.retrieve(query, solver, effort, tried))
             solver.among_aliases()
-            hypotheses = weigh(solver.hypotheses(), self.unsolved_share)
-            if sum(hypothesis.probability for hypothesis in hypotheses) > SURE:
-                return hypotheses
+            found = solver.hypotheses()
+            # WiFi is the same for metres around, so it cannot say that no better pose is left.
+            unaided = [
+                replace(h, evidence=replace(h.evidence, wifi=min(h.evidence.wifi, 0)))
+                for h in found
+            ]
+            if sum(h.probability for h in weigh(unaided, self.unsolved_share)) > SURE:
+                return weigh(found, self.unsolved_share)
         return ()
 
     def retrieve(
@@ -179,7 +187,9 @@ class StagedLocalizer(Localizer):
             query.ranking = self.ranker.rank(query.wifi, list(query.described.values()), hidden)
         return query.ranking
 
-    def _coarse_candidates(self, query: Query) -> tuple[list[Hypothesis], float]:
+    def _coarse_candidates(
+        self, query: Query, solved: Sequence[Hypothesis]
+    ) -> tuple[list[Hypothesis], float]:
         """Shares out the weight of "no landmarks fit", and returns what is left of it too.
 
         Appearance takes as much as the images are familiar, and WiFi's modes take the rest.
@@ -188,26 +198,31 @@ class StagedLocalizer(Localizer):
             return [], 1.0
         ranking, found = self._rank(query, query.frames), []
         left = self.unsolved_share if query.search else 1.0
+        best = max((each.evidence.geometry for each in solved), default=-math.inf)
+        geometry = math.log(missed_weight(best))
         if ranking.match and self.ranker.index:
             poses = interpolated_poses(ranking, self.ranker.index, self._apart_m)
             familiar = left * self.interpolation.familiarity(poses[0])
             wifi = min(ranking.wifi_agreement, 0.0)
             for pose in poses:
                 share = math.log(familiar * pose.probability + 1e-30)
-                evidence = Evidence(0.0, share, wifi, {"explained": pose.explained})
+                evidence = Evidence(geometry, share, wifi, {"explained": pose.explained})
                 found.append(replace(self.interpolation.hypothesis(pose), evidence=evidence))
             left -= familiar * min(sum(pose.probability for pose in poses), 1 - 1e-6)
         if query.wifi is None or not self.radio:
             return found, left
+        unfamiliar = _UNFAMILIAR if ranking.match else 1.0
         for mode in self.radio.modes(query.wifi, query.observation):
-            evidence = replace(mode.evidence, appearance=math.log(left))
+            evidence = replace(
+                mode.evidence, geometry=geometry, appearance=math.log(left * unfamiliar)
+            )
             found.append(replace(mode, evidence=evidence))
         return found, 0.0
 
     def _wifi_at(self, ratios: np.ndarray | None, xy: np.ndarray) -> np.ndarray:
         return np.zeros(len(xy)) if ratios is None or not self.radio else self.radio.at(ratios, xy)
 
-    def _with_details(self, estimate: Estimate, query: Query) -> Estimate:
+    def _with_details(self, estimate: Estimate, query: Query, tracked: bool) -> Estimate:
         """Adds what people and the tracker want to know beside the pose."""
         ranking, solver, pose = query.ranking, query.search, estimate.pose
         if ranking:
@@ -224,7 +239,7 @@ class StagedLocalizer(Localizer):
             return estimate
         images = solver.landmarks.map.image[examined.candidate.keyframes[:, 0]]
         names = [view.frame.camera for view in solver.features.views]
-        cameras, faults = check_cameras(solver.features, solver.landmarks, examined)
+        cameras, faults = check_cameras(solver.features, solver.landmarks, examined, tracked)
         return replace(
             estimate,
             matches=dict(zip(names, map(self.images.source, images), strict=True)),

@@ -7,6 +7,7 @@ the tracker both end in `status_of`, and nothing else decides a status.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import softmax
@@ -18,17 +19,26 @@ UNSURVEYED = 0.01
 SURE, SURE_IF_COARSE = 0.98, 0.85
 """The probability that an `ok` hypothesis needs. A rough position with no heading needs less."""
 COARSE_M = 0.25
+_LOOK_ALIKE_INSTEAD = 0.1
+"""The chance that a search which misses the true pose finds a look-alike of it."""
+
+Value = TypeVar("Value", float, np.ndarray)
+
+
+def missed_weight(geometry: Value) -> Value:
+    """How well "the search missed the true pose" explains a best candidate with this geometry."""
+    return 1 + _LOOK_ALIKE_INSTEAD * np.exp(geometry)
 
 
 def weigh(candidates: Sequence[Hypothesis], unplaced: float = 0.0) -> tuple[Hypothesis, ...]:
     """The candidates with their probabilities, likeliest first.
 
     An unsurveyed look-alike explains the geometry as well as the best candidate does, so only
-    appearance and WiFi count against it. `unplaced` is the weight of being within the survey
-    but at no candidate: 1 where nothing else covers that case, and 0 where WiFi's modes do.
+    appearance and WiFi count against it. `unplaced` is the prior chance of being within the survey
+    but at no candidate. It is 0 where WiFi's modes cover that case.
     """
     geometry = max([0.0, *(candidate.evidence.geometry for candidate in candidates)])
-    elsewhere = math.log(UNSURVEYED * math.exp(geometry) + unplaced)
+    elsewhere = math.log(UNSURVEYED * math.exp(geometry) + unplaced * missed_weight(geometry))
     shares = softmax([*(candidate.evidence.total for candidate in candidates), elsewhere])[:-1]
     order = np.argsort(-shares, kind="stable")
     return tuple(replace(candidates[i], probability=float(shares[i])) for i in order)

@@ -15,7 +15,7 @@ MIN_SIMILARITY = 0.7
 _PAIRS, _MAX_SCORED = 2048, 256
 _MIN_SLOPE = 0.08
 _TOLERANCE_RAD, _TOLERANCE_TILTS = 0.03, 2.5
-_MIN_VOTES, _RIVAL_VOTES = 5, 0.25
+_MIN_VOTES, _RIVAL_VOTES = 5, 0.35
 
 _DRAWS = np.random.default_rng(0).random((2, _PAIRS))  # Fixed, so that an answer can be repeated.
 

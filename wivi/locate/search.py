@@ -31,10 +31,10 @@ from wivi.model.landmarks import LandmarkMap
 SAME_M, SAME_RAD = 0.3, 0.2
 """Poses that are nearer than this are one candidate."""
 _MAX_PROPOSALS = _MAX_ALIASES_EXAMINED = 5
-_RIVAL_INLIERS = 0.3
+_RIVAL_INLIERS = 0.45
 """A pose with less than this share of the best one's inliers is no rival."""
 _NEGLIGIBLE_NATS = 7.0
-_SURVEYED_WITHIN_M = 1.5
+_SURVEYED_WITHIN_M, _UNSEEN_SHARE = 0.8, 0.25
 
 WifiAt = Callable[[np.ndarray], np.ndarray]
 """From (N, 2) positions to (N,) values of `Evidence.wifi`."""
@@ -55,8 +55,6 @@ class Examined:
     candidate: PoseCandidate
     projections: list[Projection]
     verification: Verification
-    detour_m: float
-    """From the cameras to the nearest keyframes."""
 
 
 @dataclass
@@ -123,7 +121,7 @@ class PoseSearch:
             elif not self._examine(pose):
                 # The survey may never have looked this way from there.
                 expected = self._verified(pose)[1].expected.sum()
-                if expected < _RIVAL_INLIERS * best.verification.expected.sum():
+                if expected < _UNSEEN_SHARE * best.verification.expected.sum():
                     self.unexamined.append(pose)
 
     def measurements(self) -> np.ndarray:
@@ -131,7 +129,6 @@ class PoseSearch:
         return measure(
             [each.candidate for each in self.found],
             [each.verification for each in self.found],
-            [each.detour_m for each in self.found],
         )
 
     def hypotheses(self) -> list[Hypothesis]:
@@ -160,9 +157,7 @@ class PoseSearch:
             return False
         same = self._knows(candidate.pose)
         if all(len(candidate.inliers) > _inliers(other) for other in same):
-            xy = landmarks.map.centre[candidate.keyframes[:, 0], :2]
-            detour_m = float(np.linalg.norm(xy - candidate.pose[:2], axis=1).mean())
-            new = Examined(candidate, *self._verified(candidate.pose), detour_m)
+            new = Examined(candidate, *self._verified(candidate.pose))
             enough = _RIVAL_INLIERS * len(candidate.inliers)
             others = [each for each in self.found if each not in same and _inliers(each) >= enough]
             self.found = sorted([new, *others], key=_inliers, reverse=True)

@@ -7,6 +7,7 @@ which candidates can be compared with each other.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,17 +26,25 @@ _UNLIKE, _ALIKE = 0.55, 0.8
 _PARALLAX_RAD = 0.4
 """A landmark that was surveyed from this far round it looks different for that reason alone."""
 _NOISE_TIMES = 2.0
+_STRONG_CONTRAST = 0.012
+_FURNITURE_M = 1.1
 
 
 @dataclass(frozen=True, eq=False)
 class Verification:
-    """All are (views, *SHAPE), from 0 to 1."""
+    """The grids are (views, *SHAPE), and most run from 0 to 1."""
 
     expected: np.ndarray
     """How surely a patch would show a landmark, if nothing hid it."""
     confirmed: np.ndarray
-    plain: np.ndarray
-    """How much of the contrast that its landmarks should have is absent."""
+    """Whether it shows a fair part of its landmarks. One of many may match by chance."""
+    strong_missing: np.ndarray
+    """How many landmarks of high contrast it lacks."""
+    strong_plain: np.ndarray
+    """How many of those it lacks because it is plain."""
+    strong_confirmed: np.ndarray
+    strong_expected: np.ndarray
+    """How many it should have, however they were surveyed."""
     raised: np.ndarray
     """Whether its landmarks lie above the furniture."""
     counts: np.ndarray
@@ -45,28 +54,47 @@ class Verification:
 def verify(
     features: RigFeatures, landmark_map: LandmarkMap, projections: list[Projection]
 ) -> Verification:
-    size = SHAPE[0] * SHAPE[1]
-    grids, counts = np.zeros((4, len(projections), size), np.float32), []
+    shape, parts = (len(projections), *SHAPE), []
     for index, (view, expected) in enumerate(zip(features.views, projections, strict=True)):
         bearings = bearings_of(expected.directions)
-        wanted = landmark_map.contrast[expected.landmarks].astype(np.float32)
         scale = expected.range_m / landmark_map.size_m[expected.landmarks]
-        similarity, contrast, noise = _look(view, bearings, scale, expected.descriptors)
-        shown = np.flatnonzero(contrast >= 0)
-        # Noise that drowns a landmark is missing evidence, not evidence against.
-        clear = (1 - _NOISE_TIMES * noise / np.maximum(contrast, wanted)).clip(0)
-        weight = (clear * np.exp(-((expected.parallax_rad / _PARALLAX_RAD) ** 2)))[shown]
-        confirmed = ((similarity[shown] - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1)
-        patch = patch_of(view, bearings[shown])
-        total = np.bincount(patch, weight, size)
-        height_m = features.centres[index, 2] + expected.directions[:, 2] * expected.range_m
-        grids[0, index] = 1 - np.exp(-total)
-        np.maximum.at(grids[1, index], patch, confirmed.astype(np.float32))
-        for row, values in ((2, (1 - contrast / wanted).clip(0)), (3, height_m > 1.1)):
-            grids[row, index] = np.bincount(patch, weight * values[shown], size) / (total + 1e-6)
-        counts.append((weight.sum(), weight @ confirmed))
-    shaped = grids.reshape(4, len(projections), *SHAPE)
-    return Verification(shaped[0], shaped[1], shaped[2], shaped[3], np.array(counts))
+        parts.append(
+            [
+                *_look(view, bearings, scale, expected.descriptors),
+                landmark_map.contrast[expected.landmarks],
+                expected.parallax_rad,
+                features.centres[index, 2] + expected.directions[:, 2] * expected.range_m,
+                patch_of(view, bearings) + index * SHAPE[0] * SHAPE[1],
+            ]
+        )
+    table = np.hstack(parts)
+    similarity, contrast, noise, wanted, parallax_rad, height_m, patch = table[:, table[1] >= 0]
+    patches = patch.astype(int)
+
+    def summed(values: np.ndarray) -> np.ndarray:
+        return np.bincount(patches, values, math.prod(shape)).reshape(shape)
+
+    # Noise that drowns a landmark is missing evidence, not evidence against.
+    clear = (1 - _NOISE_TIMES * noise / np.maximum(contrast, wanted)).clip(0)
+    weight = clear * np.exp(-((parallax_rad / _PARALLAX_RAD) ** 2))
+    confirmed = ((similarity - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1)
+    strong = wanted**2 / (wanted**2 + _STRONG_CONTRAST**2)
+    missing = weight * strong * (1 - confirmed) ** 2
+    total, found = summed(weight), summed(weight * confirmed)
+    return Verification(
+        expected=1 - np.exp(-total),
+        confirmed=_mostly(summed((weight + 0.05) * confirmed**2), summed(weight + 0.05)),
+        strong_missing=summed(missing),
+        strong_plain=summed(missing * (1 - 2 * contrast / wanted).clip(0)),
+        strong_confirmed=summed(strong * confirmed**2),
+        strong_expected=summed(strong),
+        raised=summed(weight * (height_m > _FURNITURE_M)) / (total + 1e-6),
+        counts=np.column_stack([total.sum(axis=(1, 2)), found.sum(axis=(1, 2))]),
+    )
+
+
+def _mostly(found: np.ndarray, total: np.ndarray) -> np.ndarray:
+    return (2 * found / (total + 1e-6) - 0.2).clip(0, 1)
 
 
 def patch_of(view: View, bearings: np.ndarray) -> np.ndarray:

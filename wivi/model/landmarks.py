@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,17 @@ DESCRIPTOR_SCALE = 255.0
 """No part of a unit descriptor exceeds a half in practice, so this fits it in a signed byte."""
 _METRES_PER_VIEW = 2.4
 """How far a camera must move for its image to change as much as in a turn by its field of view."""
+_BY_KEYFRAME = (
+    "sample",
+    "image",
+    "centre",
+    "base_z",
+    "azimuth_rad",
+    "width_rad",
+    "corner",
+    "label_variance",
+)
+_BY_LANDMARK = ("descriptors", "size_m", "contrast", "parallax_m")
 
 
 def quantised(descriptors: np.ndarray) -> np.ndarray:
@@ -77,9 +88,54 @@ class LandmarkMap:
     def without(self, samples: np.ndarray) -> LandmarkMap:
         """As if the samples in a (samples,) mask had not been surveyed."""
         hidden = samples[self.sample]
-        kept = ~np.repeat(hidden, self.counts) & ~hidden[self.anchor[self.sightings]]
+        kept = ~np.repeat(hidden, self.counts)
+        seen, left = (np.bincount(self.sightings, weights) for weights in (None, kept))
+        kept &= (left >= np.minimum(seen, 2))[self.sightings]
         first = np.r_[0, np.cumsum(kept)][self.first_sighting]
         return replace(self, first_sighting=first, sightings=self.sightings[kept])
+
+    def only(self, keyframes: np.ndarray) -> LandmarkMap:
+        """Some keyframes, in the given order, and the landmarks that they see."""
+        seen = self.seen_from(keyframes)
+        landmarks, first, sightings = np.unique(seen, return_index=True, return_inverse=True)
+        anchor = np.full(len(self.sample), -1)
+        anchor[keyframes] = np.arange(len(keyframes))
+        anchor = anchor[self.anchor[landmarks]]
+        # A landmark whose anchor is gone takes the first keyframe that sees it.
+        orphans = np.flatnonzero(anchor < 0)
+        anchor[orphans] = np.repeat(np.arange(len(keyframes)), self.counts[keyframes])[
+            first[orphans]
+        ]
+        offset = self.positions(landmarks) - self.centre[keyframes][anchor]
+        pictures = [self.thumbnails[slice(*self.first_byte[k : k + 2])] for k in keyframes.tolist()]
+        return replace(
+            self,
+            **{name: getattr(self, name)[keyframes] for name in _BY_KEYFRAME},
+            **{name: getattr(self, name)[landmarks] for name in _BY_LANDMARK},
+            first_byte=np.cumsum([0, *map(len, pictures)]),
+            thumbnails=np.concatenate([self.thumbnails[:0], *pictures]),
+            first_sighting=np.r_[0, self.counts[keyframes].cumsum()],
+            sightings=sightings.astype(np.int32),
+            anchor=anchor.astype(np.int32),
+            offset=offset.astype(np.float32),
+        )
+
+    def joined(self, other: LandmarkMap) -> LandmarkMap:
+        """The keyframes and landmarks of both."""
+        names = *_BY_KEYFRAME, *_BY_LANDMARK, "thumbnails", "offset"
+        return replace(
+            self,
+            **{name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names},
+            first_byte=np.r_[self.first_byte[:-1], other.first_byte + len(self.thumbnails)],
+            first_sighting=np.r_[
+                self.first_sighting[:-1], other.first_sighting + len(self.sightings)
+            ],
+            sightings=np.r_[self.sightings, other.sightings + len(self.anchor)],
+            anchor=np.r_[self.anchor, other.anchor + len(self.sample)],
+        )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def seen_from(self, keyframes: np.ndarray) -> np.ndarray:
         """The landmarks of each keyframe in turn."""

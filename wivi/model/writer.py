@@ -41,7 +41,7 @@ class ModelWriter:
     def draft(self, method: str) -> Model:
         """The parts so far as a model, so that training one stage can run the one before."""
         manifest = Manifest(method, 0, {}, (), (), False, details=self.details)
-        return _Draft(replace(manifest, calibrations=self.calibrations), self.parts)
+        return _Draft(replace(manifest, calibrations=self.calibrations), dict(self.parts))
 
     def save(self, folder: Path, manifest: Manifest) -> None:
         files = {part: file_name(part, data) for part, data in self.parts.items()}

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from onnxruntime import InferenceSession
 
 from wivi.geometry.camera import Camera
+from wivi.geometry.pose import Pose
 from wivi.model.folder import onnx_session
+from wivi.model.manifest import Calibration
 from wivi.retrieval.backbone import backbone_features
 from wivi.retrieval.whitening import COLUMN_SIZE, VIEW_SIZE, Whitening, halves, stacked, unit
 from wivi.signals.frame import Frame
@@ -40,7 +42,11 @@ class SurveyImage:
 class ImageSurvey:
     """Gathers the descriptors of a survey's images, sample by sample."""
 
-    def __init__(self, samples: Sequence[Sample], settings: TrainSettings) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], settings: TrainSettings, whitening: Whitening | None = None
+    ) -> None:
+        if whitening:
+            self.whitening = whitening
         self._samples, self._settings = samples, settings
         self._waiting: dict[int, _Features] = {}
         self.images: list[SurveyImage] = []
@@ -83,6 +89,26 @@ class ImageSurvey:
                 if not Frame(frame.camera, grey).is_blank()
             ]
         return self._waiting[index]
+
+
+def frames_as_captured(sample: Sample, calibrations: Sequence[Calibration]) -> list[Frame]:
+    """The sample's frames, each with the offset at which it was really taken."""
+    frames = list(sample.observation.frames)
+    if sample.trajectory is None:
+        return frames
+    times_s, x, y, yaw = sample.trajectory.T
+    late_s = {(known.name, known.given): known.late_s for known in calibrations}
+    for index, frame in enumerate(frames):
+        at_s = (
+            frame.stamp_s
+            - sample.observation.stamp_s
+            + late_s.get((frame.camera, frame.calibration), 0)
+        )
+        x_m, y_m, yaw_rad = (
+            float(np.interp(at_s, times_s, each)) for each in (x, y, np.unwrap(yaw))
+        )
+        frames[index] = replace(frame, offset=Pose(x_m, y_m, yaw_rad))
+    return frames
 
 
 def fit_whitening(features: np.ndarray) -> Whitening:

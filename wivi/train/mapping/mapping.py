@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -53,22 +53,31 @@ class Mapped:
     noise: NoiseModel
 
 
-def map_survey(survey: Survey, images: Sequence[SurveyImage], model: ModelWriter) -> Mapped | None:
-    """None if the survey cannot support geometry. Gives `model` its calibrations and notes."""
-    headed = [i for i, image in enumerate(images) if np.isfinite(survey.poses[image.sample, 2])]
+def map_survey(
+    survey: Survey, labels: np.ndarray, images: Sequence[SurveyImage], model: ModelWriter
+) -> Mapped | None:
+    """None if the survey cannot support geometry. `labels` is (samples, 4) x, y, yaw and z.
+
+    Gives `model` its notes, and its calibrations unless it has them already.
+    """
+    headed = [i for i, image in enumerate(images) if np.isfinite(labels[image.sample, 2])]
     if not headed:
         if any(image.calibration for image in images):
             model.note(_NO_HEADING, logging.WARNING)
         return None
-    mapper = _Mapper(survey, images)
-    reconstruction, cameras = mapper.calibrated(headed)
-    landmark_map = reconstruction.landmark_map(survey.poses[:, 3]) if reconstruction else None
+    mapper = _Mapper(survey, labels, images)
+    if known := list(model.calibrations):
+        reconstruction, cameras = mapper.through(headed, known)
+    else:
+        reconstruction, cameras = mapper.calibrated(headed)
+    landmark_map = reconstruction.landmark_map(labels[:, 3]) if reconstruction else None
     if not reconstruction or not landmark_map or not landmark_map.counts.any():
         model.note(_NO_GEOMETRY, logging.WARNING)
         return None
-    model.calibrations = tuple(cameras)
-    _report(reconstruction, cameras, model)
-    poses = survey.poses.copy()
+    if not known:
+        model.calibrations = tuple(cameras)
+        _report(reconstruction, cameras, model)
+    poses = labels.copy()
     poses[:, :3] += reconstruction.scene.poses[:, :3] - reconstruction.labels[:, :3]
     noise = NoiseModel(
         _KEYPOINT_SIGMAS * reconstruction.noise_rad, 1.5 * float(reconstruction.label_sigma[3])
@@ -77,8 +86,8 @@ def map_survey(survey: Survey, images: Sequence[SurveyImage], model: ModelWriter
 
 
 class _Mapper:
-    def __init__(self, survey: Survey, images: Sequence[SurveyImage]) -> None:
-        self._survey, self._images = survey, images
+    def __init__(self, survey: Survey, labels: np.ndarray, images: Sequence[SurveyImage]) -> None:
+        self._survey, self._labels, self._images = survey, labels, images
         sizes = {(image.camera, image.calibration): image.size for image in images}
         self._cameras = [
             Calibration(name, given, given or guessed_camera(size))
@@ -109,11 +118,24 @@ class _Mapper:
             reconstruction = Reconstruction.of(self._scene(images, cameras), _KNOWN * sigma)
         return reconstruction, cameras
 
+    def through(
+        self, images: list[int], known: Sequence[Calibration]
+    ) -> tuple[Reconstruction | None, list[Calibration]]:
+        """Like `calibrated`, for cameras that are `known`. Only their clocks may have changed."""
+        found = {(camera.name, camera.given): replace(camera, late_s=0.0) for camera in known}
+        cameras = [found[camera.name, camera.given] for camera in self._cameras]
+        sigma = np.tile(_KNOWN * MEASURED_SIGMA, (len(cameras), 1))
+        sigma[:, TIME] = MEASURED_SIGMA[TIME]
+        scene = self._scene(images, cameras)
+        corrections = scene.corrections.copy()
+        corrections[:, TIME] = coarse_corrections(scene, np.zeros(len(cameras), bool))[:, TIME]
+        return Reconstruction.of(scene.moved(scene.poses, corrections), sigma), cameras
+
     def _for_calibration(self, images: np.ndarray) -> list[int]:
         """For each camera, its images of one part of the building."""
         chosen = []
         for own in (images[self._camera[images] == c] for c in np.unique(self._camera[images])):
-            xy = self._survey.poses[self._sample[own], :2]
+            xy = self._labels[self._sample[own], :2]
             distances_m = np.linalg.norm(xy - xy[len(xy) // 2], axis=1)
             most = len(own) if len(own) <= _IMAGES_TO_CALIBRATE else _IMAGES_TO_CALIBRATE // 2
             chosen += own[np.argsort(distances_m)[:most]].tolist()
@@ -131,7 +153,7 @@ class _Mapper:
                 )
         corrections = np.zeros((len(cameras), CORRECTION_SIZE))
         corrections[:, TIME] = [camera.late_s for camera in cameras]
-        labels = np.pad(np.nan_to_num(self._survey.poses[:, :3]), [(0, 0), (0, 2)])
+        labels = np.pad(np.nan_to_num(self._labels[:, :3]), [(0, 0), (0, 2)])
         return Scene(keyframes, [camera.found for camera in cameras], labels, corrections)
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from wivi.features import thumbnails
 from wivi.features.mercator import extent_of
-from wivi.model.landmarks import DESCRIPTOR_SCALE, LandmarkMap, quantised
+from wivi.model.landmarks import LandmarkMap
 from wivi.train.mapping.bundle_adjustment import Priors, Step, residual_sizes
 from wivi.train.mapping.keyframes import POSITION, RADIAL, Scene
 from wivi.train.mapping.label_noise import FIRST_SIGMA, label_sigma, remaining_variance
+from wivi.train.mapping.sharing import shared_landmarks
 from wivi.train.mapping.tracks import (
     Matches,
     Tracks,
@@ -26,8 +27,6 @@ _MAX_STEPS, _CONVERGED = 16, 0.97
 """Steps end when the residual falls by less than this factor."""
 _TRACKS_PER_KEYFRAME = 30
 _MIN_TOLERANCE_RAD, _MAX_TOLERANCE_RAD = 0.007, 0.04
-_SAME_LANDMARK = 0.8
-"""The similarity above which two keyframes share one descriptor of a landmark."""
 _HELD_SIGMA = 1e-6
 _LABEL_MARGIN = 1.4
 """The adjusted poses still lean towards the labels, whose errors so look smaller than they are."""
@@ -103,8 +102,8 @@ class Reconstruction:
     def landmark_map(self, base_z: np.ndarray) -> LandmarkMap:
         """`base_z` is (samples,)."""
         scene, keyframes = self.scene, self.scene.keyframes
-        owners, landmarks = self._shared_landmarks()
-        seen = [np.unique(owner[owner >= 0]) for owner in owners]
+        tolerance_rad = _tolerance_rad(4 * self.noise_rad)
+        seen, landmarks = shared_landmarks(scene, self.matches, tolerance_rad)
         corners = np.array([extent_of(camera)[0] for camera in scene.cameras])[scene.camera]
         facing = np.array([np.mean(extent_of(c)[:2], axis=0)[0] for c in scene.cameras])
         corners[:, 0] += scene.azimuths_rad - facing[scene.camera]
@@ -124,43 +123,6 @@ class Reconstruction:
             sightings=np.concatenate(seen),
             **landmarks,
         )
-
-    def _shared_landmarks(self) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
-        """Each keyframe's (keypoints,) landmarks or -1, and the landmarks' fields.
-
-        A track becomes a landmark unless its keypoint already has one. The keypoints that match
-        it closely then share it.
-        """
-        scene = self.scene
-        owners = [np.full(len(keyframe.rays), -1, np.int32) for keyframe in scene.keyframes]
-        parts, count = [], 0
-        for found in triangulate(scene, self.matches, _tolerance_rad(4 * self.noise_rad)):
-            matches, anchor = found.matches, scene.keyframes[found.matches.anchor]
-            new = np.flatnonzero(owners[matches.anchor][found.keypoints] < 0)
-            keypoints, ids = found.keypoints[new], count + np.arange(len(new))
-            owners[matches.anchor][keypoints] = ids
-            descriptors = anchor.descriptors[keypoints] / np.float32(DESCRIPTOR_SCALE)
-            alike = found.seen[:, new] & (matches.similarity[:, keypoints] > _SAME_LANDMARK)
-            for other, partners, same in zip(matches.others, matches.partners, alike, strict=True):
-                partners = partners[keypoints]
-                same &= owners[other][partners] < 0
-                owners[other][partners[same]] = ids[same]
-                descriptors[same] += scene.keyframes[other].descriptors[partners[same]] / 255
-            range_m = 1 / found.inverse_range[new]
-            parts.append(
-                {
-                    "anchor": np.full(len(new), matches.anchor, np.int32),
-                    "offset": (found.rays[new] * range_m[:, None]).astype(np.float32),
-                    "descriptors": quantised(
-                        descriptors / np.linalg.norm(descriptors, axis=1, keepdims=True)
-                    ),
-                    "size_m": (anchor.pixel_rad[keypoints] * range_m).astype(np.float16),
-                    "contrast": anchor.contrast[keypoints].astype(np.float16),
-                    "parallax_m": found.parallax_m[new].astype(np.float16),
-                }
-            )
-            count += len(new)
-        return owners, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _adjusted(scene: Scene, tracks: Tracks, priors: Priors) -> tuple[Step, Priors]:
