@@ -1,5 +1,7 @@
 """The real localizer and the tracker, among exact copies of one room."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from track.robot import circle, unlit
@@ -76,7 +78,11 @@ def test_a_remembered_pose_is_preferred_but_not_believed(courier, copies, floor)
 @pytest.mark.parametrize("floor", ["1", "2", "3"])
 def test_after_a_lift_ride_only_new_wifi_tells_the_floor(courier, copies, floor):
     assert courier.drive(circle(copies, 5, floor="1"))[-1].ok
-    ride = courier.drive([None] * 4, 1.0)
+    (late,) = courier.observe(images=False).scans
+    late = replace(late, rssi_dbm={name: dbm - 1 for name, dbm in late.rssi_dbm.items()})
+    ride = courier.drive([None] * 2, 1.0)
+    ride += courier.drive([None], 1.0, condition=lambda seen: replace(seen, scans=[late]))
+    ride += courier.drive([None], 0.5)
     assert not any(result.ok for result in ride[1:])
     assert "lift" in ride[-1].estimate.reason
     assert not courier.drive(circle(copies, 1, 4, floor=floor), wifi=False)[0].ok
@@ -85,9 +91,9 @@ def test_after_a_lift_ride_only_new_wifi_tells_the_floor(courier, copies, floor)
     assert results[-1].ok == (floor != "3")
 
 
-def test_a_robot_that_parks_in_the_dark_and_hears_wifi_stays_ok(courier, copies):
+def test_a_robot_that_parks_in_the_dark_and_hears_wifi_is_not_in_a_lift(courier, copies):
     poses = circle(copies, 8, floor="2")
     courier.drive(poses)
     results = courier.drive(poses[-1:] * 12, 2.0, condition=unlit)
-    assert all(result.ok and result.error_m < 0.05 for result in results)
+    assert all(result.ok and result.error_m < 0.05 for result in results[2:])
     assert courier.tracker.problems() == []

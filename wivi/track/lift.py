@@ -7,7 +7,7 @@ from wivi.track.odometry_check import MAX_LEG_M, STILL_M
 
 _SHORTEST_RIDE_S = 1.0
 _SILENCE_S = 5.0
-"""A longer pause in the WiFi is more than the wait for the next scan."""
+"""The longest wait for a scan. WiFi that arrives sooner in a ride may be from before it."""
 
 
 class LiftDetector:
@@ -32,7 +32,8 @@ class LiftDetector:
         if min(blind_s, reading.stamp_s - self._stopped.stamp_s) < _SHORTEST_RIDE_S:
             return False
         if floors > 1:
-            riding = silent_s >= min(blind_s, _SILENCE_S)
+            heard_since = self._heard_s > self._seen_s + _SILENCE_S
+            riding = silent_s >= (_SILENCE_S if heard_since else _SHORTEST_RIDE_S)
         else:  # A lift to an unsurveyed floor is unlikely enough to need every sign.
             riding = has_images and _SILENCE_S < silent_s < math.inf
         self._ride = reading if riding else None
@@ -48,5 +49,6 @@ class LiftDetector:
         self.hears_wifi = reading.stamp_s - self._heard_s < _SILENCE_S
         if self._ride:
             gone = reading.driven_m - self._ride.driven_m > MAX_LEG_M
-            if is_heard or gone or (is_recognised and self._heard_s == -math.inf):
+            heard = is_heard and (is_recognised or self.blind_s > _SILENCE_S)
+            if heard or gone or (is_recognised and self._heard_s == -math.inf):
                 self._ride = self.floor = None
