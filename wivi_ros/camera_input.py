@@ -81,7 +81,7 @@ class CameraInput:
         """From camera_info and TF, once both have come."""
         self._info: CameraInfo | None = None
         self._images: dict[type, Subscription] = {}
-        self._infos = node.create_subscription(
+        self._infos = node.subscribe_to_sensor(
             CameraInfo,
             topics.info,
             self._on_info,
@@ -109,7 +109,7 @@ class CameraInput:
             self._node.destroy_subscription(self._images.pop(kind))
         for kind in [kind for kind in types if kind not in self._images]:
             qos = sensor_qos(self._settings.reliability, 1)
-            self._images[kind] = self._node.create_subscription(
+            self._images[kind] = self._node.subscribe_to_sensor(
                 kind, self._topics[kind], self._on_image, qos
             )
 

@@ -13,6 +13,15 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from wivi.errors import WiviError
 
+try:
+    from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+except ImportError:  # Humble has them under this name only.
+    from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
+
+NO_PUBLISHER_EVENTS = PublisherEventCallbacks(use_default_callbacks=False)
+NO_SUBSCRIPTION_EVENTS = SubscriptionEventCallbacks(use_default_callbacks=False)
+"""These turn off rclpy's warnings of a QoS mismatch. Each warning slows every executor cycle."""
+
 PACKAGE = "wivi_localization"
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 RELIABILITIES = ("best_effort", "reliable")

@@ -16,9 +16,13 @@ from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
+from rclpy.publisher import Publisher
+from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
 
 from wivi.errors import WiviError
+from wivi_ros.dds import NO_PUBLISHER_EVENTS, NO_SUBSCRIPTION_EVENTS
 from wivi_ros.parameters import (
     changed_settings,
     declare_settings,
@@ -59,6 +63,24 @@ class WiviNode(LifecycleNode, Generic[Settings]):
         """Skips an override that is an empty list. It has no type, so rclpy would raise."""
         typed = [each for each in parameters if each[1] is not None]
         return super().declare_parameters(namespace, typed, ignore_override)
+
+    def create_publisher(self, *arguments: Any, **options: Any) -> Publisher:
+        """A subscriber warns of a QoS mismatch, so the publisher need not."""
+        options.setdefault("event_callbacks", NO_PUBLISHER_EVENTS)
+        return super().create_publisher(*arguments, **options)
+
+    def subscribe_to_sensor(
+        self,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: QoSProfile,
+        **options: Any,
+    ) -> Subscription:
+        """For a topic that a `TopicHealth` watches, which reports a mismatch itself."""
+        return self.create_subscription(
+            kind, topic, callback, qos, event_callbacks=NO_SUBSCRIPTION_EVENTS, **options
+        )
 
     def prepare(self) -> None:
         """On configuring: does what is slow or may fail, such as reading files."""

@@ -156,7 +156,7 @@ class SignalSubscriptions:
             }[topic]
             self.wifi[topic] = TopicHealth(self._node, topic, _WIFI_TOLERANCE_S, silent_after_s)
             qos = sensor_qos(self._settings.reliability, 20)
-            self._subscriptions[topic] = self._node.create_subscription(kind, topic, callback, qos)
+            self._subscriptions[topic] = self._node.subscribe_to_sensor(kind, topic, callback, qos)
 
     def _check(self) -> None:
         if self._discover:

@@ -59,7 +59,7 @@ class Inputs:
         node.create_timer(0.5, self._select, clock=node.steady_clock)
         if settings.use_odometry:
             qos = sensor_qos(settings.reliability, 20)
-            node.create_subscription(Odometry, "odom", self._add_odometry, qos)
+            node.subscribe_to_sensor(Odometry, "odom", self._add_odometry, qos)
 
     def use(self, localizer: Localizer) -> None:
         """Subscribes to what the model knows. A track that is under way is kept."""

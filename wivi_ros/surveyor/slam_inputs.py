@@ -14,15 +14,10 @@ from wivi.geometry.history import has_jumped_back
 from wivi.messages.geometry import occupancy_from_message, seconds_of
 from wivi.surveyor.collector import SensorInputs
 from wivi.surveyor.validation import LabelValidator
-from wivi_ros.dds import LATCHED
+from wivi_ros.dds import LATCHED, NO_SUBSCRIPTION_EVENTS
 from wivi_ros.messages.geometry import hypothesis_from_message
 from wivi_ros.messages.status import STATUS_OF_CODE
 from wivi_ros.node import WiviNode
-
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # Humble has it under this name only.
-    from rclpy.qos_event import SubscriptionEventCallbacks
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +37,7 @@ class SlamInputs:
                 node.settings.slam_pose_topic,
                 self._on_slam_pose,
                 qos,
-                event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+                event_callbacks=NO_SUBSCRIPTION_EVENTS,
             )
 
     @property
