@@ -79,6 +79,7 @@ class CameraInput:
         )
         self.calibration: Camera | None = None
         """From camera_info and TF, once both have come."""
+        self.needs_colour = True
         self._info: CameraInfo | None = None
         self._images: dict[type, Subscription] = {}
         self._infos = node.subscribe_to_sensor(
@@ -124,7 +125,7 @@ class CameraInput:
 
     def _frame(self, message: Image | CompressedImage) -> Frame | None:
         try:
-            return frame_from_message(self._name, message, self.calibration)
+            return frame_from_message(self._name, message, self.calibration, self.needs_colour)
         except WiviError as error:
             self.health.fault(str(error))
             return None

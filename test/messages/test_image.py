@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wivi import WiviError
+from wivi import Frame, WiviError
 from wivi.messages.image import frame_from_message, pixels_from_message
 
 RGB = np.zeros((6, 8, 3), np.uint8) + np.array([200, 120, 40], np.uint8)
@@ -99,3 +99,11 @@ def test_any_fields_give_pixels_or_a_message(encoding, height, width, step, data
     with suppress(WiviError):
         pixels = pixels_from_message(SimpleNamespace(encoding=encoding, data=data, **fields))
         assert pixels.shape[:2] == (height, width)
+
+
+@pytest.mark.parametrize("encoding", COLOUR)
+def test_without_colour_an_image_gives_the_same_grey_with_no_rgb_between(encoding):
+    pixels = pixels_from_message(image(encoding, COLOUR[encoding]), colour=False)
+    assert pixels.ndim == (3 if encoding in ("rgb8", "rgb16") else 2)
+    grey = Frame("front", pixels).grey().astype(int)
+    assert np.abs(grey - Frame("front", RGB).grey()).max() <= 5

@@ -29,6 +29,17 @@ _LAYOUTS = {
     "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
     "yuyv": (2, cv2.COLOR_YUV2RGB_YUYV),
 }
+_TO_GREY = {
+    cv2.COLOR_BGR2RGB: cv2.COLOR_BGR2GRAY,
+    cv2.COLOR_RGBA2RGB: cv2.COLOR_RGBA2GRAY,
+    cv2.COLOR_BGRA2RGB: cv2.COLOR_BGRA2GRAY,
+    cv2.COLOR_BayerBG2RGB: cv2.COLOR_BayerBG2GRAY,
+    cv2.COLOR_BayerRG2RGB: cv2.COLOR_BayerRG2GRAY,
+    cv2.COLOR_BayerGR2RGB: cv2.COLOR_BayerGR2GRAY,
+    cv2.COLOR_BayerGB2RGB: cv2.COLOR_BayerGB2GRAY,
+    cv2.COLOR_YUV2RGB_UYVY: cv2.COLOR_YUV2GRAY_UYVY,
+    cv2.COLOR_YUV2RGB_YUYV: cv2.COLOR_YUV2GRAY_YUYV,
+}
 _ENCODINGS = {
     f"{name}{bits}": (np.dtype(f"u{bits // 8}"), *layout)
     for name, layout in _LAYOUTS.items()
@@ -62,14 +73,20 @@ def parse_camera_topics(pairs: Iterable[str]) -> dict[str, str]:
     return topics
 
 
-def frame_from_message(camera: str, message: Any, calibration: Camera | None = None) -> Frame:
+def frame_from_message(
+    camera: str, message: Any, calibration: Camera | None = None, colour: bool = True
+) -> Frame:
     """An Image or a CompressedImage, which stays compressed. Raises WiviError if it is unusable."""
-    image = pixels_from_message(message) if hasattr(message, "encoding") else _compressed(message)
+    is_raw = hasattr(message, "encoding")
+    image = pixels_from_message(message, colour) if is_raw else _compressed(message)
     return Frame(camera, image, stamp_of(message), calibration)
 
 
-def pixels_from_message(message: Any) -> np.ndarray:
-    """An Image as uint8 pixels: (height, width, 3) RGB, or (height, width) grey."""
+def pixels_from_message(message: Any, colour: bool = True) -> np.ndarray:
+    """An Image as uint8 pixels: (height, width, 3) RGB, or (height, width) grey.
+
+    Without `colour`, an image that is not RGB already is converted to grey, which is quicker.
+    """
     dtype, channels, conversion = _layout(message.encoding.lower())
     height, width, step = int(message.height), int(message.width), int(message.step)
     data = np.frombuffer(message.data, np.uint8)
@@ -84,7 +101,9 @@ def pixels_from_message(message: Any) -> np.ndarray:
     dtype = dtype.newbyteorder(">" if message.is_bigendian else "<")
     values = np.ascontiguousarray(rows).view(dtype)
     pixels = to_8_bits(values.reshape((height, width, channels)[: 2 + (channels > 1)]))
-    return pixels if conversion is None else _convert(pixels, conversion)
+    if conversion is None:
+        return pixels
+    return _convert(pixels, conversion if colour else _TO_GREY[conversion])
 
 
 def _layout(encoding: str) -> tuple[np.dtype, int, int | None]:

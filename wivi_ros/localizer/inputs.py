@@ -158,6 +158,8 @@ class Inputs:
             surveyed = {CSI: manifest.csi_links, SCAN: manifest.access_points}
             wifi = [topic for topic in _WIFI_OF.get(manifest.method, surveyed) if surveyed[topic]]
             self.signals.select(self._settings.cameras or self._cameras_for(manifest), wifi)
+            for camera in self.signals.cameras.values():
+                camera.needs_colour = manifest.method.endswith("-paper")
 
     def _cameras_for(self, manifest: Manifest) -> list[str]:
         """The surveyed cameras. On a robot that has other cameras in their place, those."""
