@@ -19,6 +19,9 @@ class Localizer(ABC):
     A method works in the building frame of `layout`. This class converts to and from the floors.
     """
 
+    unsolved_share = 1.0
+    """How often no landmarks fit a query from within the survey."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.manifest = model.manifest

@@ -80,8 +80,7 @@ class StagedLocalizer(Localizer):
             by_areas=model.manifest.method == "jvwl",
         )
         self.interpolation = InterpolationNoise(**details["interpolation"])
-        self.unsolved_share: float = details.get("unsolved_share", 1.0)
-        """How often no landmarks fit a query from within the survey."""
+        self.unsolved_share = details.get("unsolved_share", 1.0)
         self._apart_m = view_spacing_m(points)
         self.landmarks: Landmarks | None = None
         if "landmarks" in model and self.images:

@@ -21,7 +21,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wivi.estimate import Evidence, Hypothesis, sigma_m
-from wivi.locate.posterior import UNSURVEYED
+from wivi.locate.posterior import UNSURVEYED, missed_weight
 from wivi.signals.odometry import Reading
 from wivi.track.kalman import Kalman, agree
 from wivi.track.measurements import Measurement
@@ -121,8 +121,13 @@ class Mixture:
         likely = (track for track in self.tracks if weights[track] > least)
         return sorted(likely, key=weights.__getitem__, reverse=True)[:_MAX_VERIFIED]
 
-    def see(self, found: Sequence[Hypothesis], verified: Sequence[Track], searched: bool) -> None:
-        """Weighs by the poses that fit the images, which have headings and come likeliest first."""
+    def see(
+        self, found: Sequence[Hypothesis], verified: Sequence[Track], unsolved_share: float | None
+    ) -> None:
+        """Weighs by the poses that fit the images, which have headings and come likeliest first.
+
+        `unsolved_share` is the localizer's, if it searched the whole survey, and otherwise None.
+        """
         geometry = max(fit.evidence.geometry for fit in found)
         leader = max(self.tracks, key=lambda track: track.log_weight, default=None)
         fitted: list[Track] = []
@@ -151,9 +156,11 @@ class Mixture:
         for track in others:
             if track in verified:
                 self._miss(track, max(_LOG_MISSED, -geometry))
-        if searched or continued.isdisjoint(verified):
+        if unsolved_share is not None:
+            missed = unsolved_share * missed_weight(geometry) if found[0].from_landmarks else 1.0
             for weights in self._diffuse_weights():
-                weights[..., IMAGES] = -geometry
+                weights[..., IMAGES] = math.log(missed) - geometry
+            self._unsurveyed[IMAGES] = -geometry
         if self.particles and max(t.log_weight for t in fitted) > self._log_particles():
             self._end_particles(found)
         others = [track for track in others if track.weights[:, SETTLED].max() > _LOG_KIDNAPPED]

@@ -80,7 +80,7 @@ class OdometryCheck:
         ratio = steps[0] / driven if abs(driven) > STILL_M else 0j
         turn_rad = abs(cmath.phase(ratio))
         turned = 0.5 < abs(ratio) < 2 and turn_rad > MAX_ROTATION_RAD / 2
-        self.is_doubtful = turned and self._strikes > 1
+        self.is_doubtful = turned and (self._strikes > 1 or ratio.real < 0)
         if self._strikes == STRIKES and not self.is_turned:
             self.is_turned = turned
             if turned:

@@ -123,7 +123,7 @@ class TrackerState:
         found = recognised(fix)
         poses = [fit for fit in found if fit.pose.has_heading]
         if poses:
-            mixture.see(poses, verified, search)
+            mixture.see(poses, verified, localizer.unsolved_share if search else None)
             is_given = self.priors.is_given
             if prior and self.priors.weigh(mixture, prior) and is_given:
                 self._lift.floor = None
