@@ -15,7 +15,7 @@ from wivi.estimate import Evidence, sigma_m
 from wivi.locate.candidates import PoseCandidate
 from wivi.locate.verification import Verification
 
-MAX_GEOMETRY, MAX_APPEARANCE = 10.0, 2.0
+MAX_GEOMETRY, MAX_APPEARANCE = 10.0, 1.2
 """In nats. However well a place matches, a copy of it would match as well."""
 _AMPLE_AREA, _SURVEY_LUCK = 3.0, 0.2
 """Logs of the area with inliers: one that is plenty, and what exact copies differ by."""

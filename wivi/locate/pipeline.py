@@ -17,7 +17,7 @@ from wivi.locate.camera_checks import check_cameras
 from wivi.locate.confidence import ConfidenceModel, prior_model
 from wivi.locate.interpolation import InterpolationNoise, interpolated_poses, view_spacing_m
 from wivi.locate.localizer import Localizer
-from wivi.locate.posterior import SURE, missed_weight, status_of, weigh
+from wivi.locate.posterior import SURE, UNSURVEYED, missed_weight, status_of, weigh
 from wivi.locate.refinement import NoiseModel
 from wivi.locate.search import Landmarks, PoseSearch
 from wivi.model.folder import Model
@@ -43,6 +43,7 @@ class Effort:
 
 EFFORTS = (Effort(1, 8), Effort(4, 32), Effort(4, 48, more_scales=True))
 """Most queries are settled by the first."""
+_USUAL_ENOUGH = 0.75
 _UNFAMILIAR = 0.1
 """How much less often the images are unfamiliar at a surveyed place than at another."""
 
@@ -81,6 +82,7 @@ class StagedLocalizer(Localizer):
         )
         self.interpolation = InterpolationNoise(**details["interpolation"])
         self.unsolved_share = details.get("unsolved_share", 1.0)
+        self._usual_share: float = details.get("usual_share", 0.8)
         self._apart_m = view_spacing_m(points)
         self.landmarks: Landmarks | None = None
         if "landmarks" in model and self.images:
@@ -140,14 +142,12 @@ class StagedLocalizer(Localizer):
                 solver.use_more_scales()
             solver.among(self.retrieve(query, solver, effort, tried))
             solver.among_aliases()
-            found = solver.hypotheses()
-            # WiFi is the same for metres around, so it cannot say that no better pose is left.
-            unaided = [
-                replace(h, evidence=replace(h.evidence, wifi=min(h.evidence.wifi, 0)))
-                for h in found
-            ]
-            if sum(h.probability for h in weigh(unaided, self.unsolved_share)) > SURE:
-                return weigh(found, self.unsolved_share)
+            hypotheses = weigh(solver.hypotheses(), self.unsolved_share)
+            if sum(hypothesis.probability for hypothesis in hypotheses) > SURE:
+                # A pose that explains far less than usual may be a look-alike of a better one.
+                share = max(h.evidence.details.get("share", 0) for h in hypotheses)
+                if effort is not EFFORTS[0] or share > _USUAL_ENOUGH * self._usual_share:
+                    return hypotheses
         return ()
 
     def retrieve(
@@ -210,11 +210,12 @@ class StagedLocalizer(Localizer):
             left -= familiar * min(sum(pose.probability for pose in poses), 1 - 1e-6)
         if query.wifi is None or not self.radio:
             return found, left
-        unfamiliar = _UNFAMILIAR if ranking.match else 1.0
+        if ranking.match:
+            # Where the two conflict, the robot may be at a look-alike within the WiFi's reach.
+            conflict = -math.expm1(min(ranking.wifi_agreement, 0.0))
+            left = max(left * _UNFAMILIAR, UNSURVEYED * conflict)
         for mode in self.radio.modes(query.wifi, query.observation):
-            evidence = replace(
-                mode.evidence, geometry=geometry, appearance=math.log(left * unfamiliar)
-            )
+            evidence = replace(mode.evidence, geometry=geometry, appearance=math.log(left))
             found.append(replace(mode, evidence=evidence))
         return found, 0.0
 

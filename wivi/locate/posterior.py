@@ -21,6 +21,8 @@ SURE, SURE_IF_COARSE = 0.98, 0.85
 COARSE_M = 0.25
 _LOOK_ALIKE_INSTEAD = 0.1
 """The chance that a search which misses the true pose finds a look-alike of it."""
+_NEARBY = 0.12
+"""The share of look-alikes that lie so near the place that their WiFi is the same."""
 
 Value = TypeVar("Value", float, np.ndarray)
 
@@ -39,6 +41,11 @@ def weigh(candidates: Sequence[Hypothesis], unplaced: float = 0.0) -> tuple[Hypo
     """
     geometry = max([0.0, *(candidate.evidence.geometry for candidate in candidates)])
     elsewhere = math.log(UNSURVEYED * math.exp(geometry) + unplaced * missed_weight(geometry))
+    if (
+        candidates
+        and (best := max(candidates, key=lambda each: each.evidence.total)).from_landmarks
+    ):
+        elsewhere += math.log1p(_NEARBY * math.expm1(max(best.evidence.wifi, 0)))
     shares = softmax([*(candidate.evidence.total for candidate in candidates), elsewhere])[:-1]
     order = np.argsort(-shares, kind="stable")
     return tuple(replace(candidates[i], probability=float(shares[i])) for i in order)

@@ -21,7 +21,14 @@ from wivi.train.layout import Layout
 _CONTEXT_M = 1.5
 """Samples this near a change are mapped again with it, so that old and new images are matched."""
 _MAX_STALE_SHARE = 0.4
-_KEPT_DETAILS = ("interpolation", "fields_of_view", "noise", "confidence", "unsolved_share")
+_KEPT_DETAILS = (
+    "interpolation",
+    "fields_of_view",
+    "noise",
+    "confidence",
+    "unsolved_share",
+    "usual_share",
+)
 
 
 def sample_key(sample: Sample) -> int:

@@ -58,14 +58,19 @@ class HeldOutTrial:
     ) -> None:
         """Fits the noise and the confidence, on samples as they are and on degraded copies."""
         assert localizer.landmarks
-        examples, misses, plain = [], [], 0
+        examples, misses, shares, plain = [], [], [], 0
         samples = self._samples(localizer, _CALIBRATION_QUERIES)
         hard = set(samples.tolist()) - set(samples[::3].tolist())
-        for sample, query, _ in self._locate(localizer, samples, hard, "Calibrating"):
+        for sample, query, estimate in self._locate(localizer, samples, hard, "Calibrating"):
             truth = Pose(*self._layout.poses[sample])
             examples.append(Example.of(query.search, truth))
             if sample not in hard:
                 plain += 1
+                shares += [
+                    h.evidence.details["share"]
+                    for h in estimate.hypotheses[:1]
+                    if "share" in h.evidence.details
+                ]
                 misses += filter(None, [_miss(query.search, truth)])
         positives = [example for example in examples if example]
         confidence = prior_model()
@@ -74,6 +79,7 @@ class HeldOutTrial:
                 [*positives, *negatives], confidence, _STIFFNESS, _MISSED_ODDS
             )
         model.details["confidence"] = confidence.to_dict()
+        model.details["usual_share"] = float(np.median(shares or [1.0]))
         model.details["noise"] = asdict(_scaled(localizer.landmarks.noise, np.array(misses)))
         model.details["unsolved_share"] = (plain - len(misses) + 1) / (plain + 2)
 
