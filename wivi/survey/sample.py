@@ -80,26 +80,25 @@ class Survey:
     def in_building_frame(self) -> Survey:
         """The same survey with its floors side by side, which is how training sees it."""
         shifts_m = [self.layout.shift_m(floor) for floor in self.floors]
+        return self.relabelled(self.poses + np.outer(shifts_m, (1, 0, 0, 0)))
+
+    def relabelled(self, poses: np.ndarray) -> Survey:
+        """The same survey at (samples, 4) poses of the building frame."""
         moved = Survey(
-            _InBuilding(self.samples, self.layout),
-            self.maps,
-            self.identities,
-            self.fingerprint,
+            _Relabelled(self.samples, poses), self.maps, self.identities, self.fingerprint
         )
-        poses = self.poses + np.outer(shifts_m, (1, 0, 0, 0))
         vars(moved).update(poses=poses, floors=self.floors, layout=self.layout)
         return moved
 
 
-class _InBuilding(Sequence[Sample]):
-    def __init__(self, samples: Sequence[Sample], layout: FloorLayout) -> None:
-        self._samples, self._layout = samples, layout
+class _Relabelled(Sequence[Sample]):
+    def __init__(self, samples: Sequence[Sample], poses: np.ndarray) -> None:
+        self._samples, self._poses = samples, poses
 
     def __len__(self) -> int:
         return len(self._samples)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return _InBuilding(self._samples[index], self._layout)
-        sample = self._samples[index]
-        return replace(sample, pose=self._layout.to_building(sample.pose))
+            return _Relabelled(self._samples[index], self._poses[index])
+        return replace(self._samples[index], pose=Pose(*self._poses[index].tolist()))

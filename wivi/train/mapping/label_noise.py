@@ -16,7 +16,7 @@ _DRAWS = 48
 _LAGS = range(1, 6)
 _SLOW_SAMPLES = 30
 """A slow error of SLAM is taken to last for about so many samples."""
-_MARGIN = 1.4
+_MARGIN = 1.6
 """For what the keypoints' own errors bend, which is not drawn."""
 
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -12,7 +11,6 @@ import numpy as np
 from wivi.locate.refinement import NoiseModel
 from wivi.model.landmarks import LandmarkMap
 from wivi.model.manifest import Calibration
-from wivi.model.writer import ModelWriter
 from wivi.progress import progress
 from wivi.survey.sample import Survey
 from wivi.train.images import SurveyImage
@@ -33,16 +31,8 @@ _SMALL_RAD = 0.03
 _IMAGES_TO_CALIBRATE = 1200
 _KNOWN = 1e-3
 """The share of its prior that a calibration keeps once it has been estimated."""
-_KEYPOINT_SIGMAS = 1.5
-"""From the median distance to an epipolar line, to a standard deviation."""
-_NO_HEADING = (
-    "The cameras are calibrated, but their samples have no yaw, so poses are interpolated. "
-    "Landmarks need the robot's heading."
-)
-_NO_GEOMETRY = (
-    "The survey gives no landmarks, so poses are interpolated. Landmarks need clear images of "
-    "the same things from several nearby spots."
-)
+_SIGMAS = 1.5
+"""From the typical size of a residual to a standard deviation that also covers a later day."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,38 +41,32 @@ class Mapped:
     poses: np.ndarray
     """(samples, 4) x, y, yaw and z, as the images have corrected them."""
     noise: NoiseModel
+    calibrations: tuple[Calibration, ...]
+    notes: list[str]
+    """What was found of the cameras and the labels, for people."""
 
 
 def map_survey(
-    survey: Survey, labels: np.ndarray, images: Sequence[SurveyImage], model: ModelWriter
+    survey: Survey,
+    labels: np.ndarray,
+    images: Sequence[SurveyImage],
+    known: Sequence[Calibration] = (),
 ) -> Mapped | None:
-    """None if the survey cannot support geometry. `labels` is (samples, 4) x, y, yaw and z.
+    """None if the images cannot support geometry. `labels` is (samples, 4) x, y, yaw and z.
 
-    Gives `model` its notes, and its calibrations unless it has them already.
+    The cameras are calibrated unless they are `known`.
     """
     headed = [i for i, image in enumerate(images) if np.isfinite(labels[image.sample, 2])]
     if not headed:
-        if any(image.calibration for image in images):
-            model.note(_NO_HEADING, logging.WARNING)
         return None
     mapper = _Mapper(survey, labels, images)
-    if known := list(model.calibrations):
-        reconstruction, cameras = mapper.through(headed, known)
-    else:
-        reconstruction, cameras = mapper.calibrated(headed)
-    landmark_map = reconstruction.landmark_map(labels[:, 3]) if reconstruction else None
-    if not reconstruction or not landmark_map or not landmark_map.counts.any():
-        model.note(_NO_GEOMETRY, logging.WARNING)
+    found, cameras = mapper.through(headed, known) if known else mapper.calibrated(headed)
+    if not found or not (landmark_map := found.landmark_map(labels[:, 3])).counts.any():
         return None
-    if not known:
-        model.calibrations = tuple(cameras)
-        _report(reconstruction, cameras, model)
     poses = labels.copy()
-    poses[:, :3] += reconstruction.scene.poses[:, :3] - reconstruction.labels[:, :3]
-    noise = NoiseModel(
-        _KEYPOINT_SIGMAS * reconstruction.noise_rad, 1.5 * float(reconstruction.label_sigma[3])
-    )
-    return Mapped(landmark_map, poses, noise)
+    poses[:, :3] += found.scene.poses[:, :3] - found.labels[:, :3]
+    noise = NoiseModel(_SIGMAS * found.noise_rad, _SIGMAS * float(found.label_sigma[3]))
+    return Mapped(landmark_map, poses, noise, tuple(cameras), list(_notes(found, cameras)))
 
 
 class _Mapper:
@@ -157,18 +141,16 @@ class _Mapper:
         return Scene(keyframes, [camera.found for camera in cameras], labels, corrections)
 
 
-def _report(
-    reconstruction: Reconstruction, cameras: Sequence[Calibration], model: ModelWriter
-) -> None:
+def _notes(reconstruction: Reconstruction, cameras: Sequence[Calibration]) -> Iterator[str]:
     for camera, error_rad in zip(cameras, reconstruction.errors_by_camera(), strict=True):
         if np.isnan(error_rad):
-            model.note(f"The images of camera '{camera.name}' match no others.", logging.WARNING)
+            yield f"The images of camera '{camera.name}' match no others, so it has no landmarks."
             continue
         error_px = error_rad * camera.found.intrinsics[0]
         change = change_in_words(camera.name, camera.given, camera.found, camera.late_s)
-        model.note(f"{change} Its median reprojection error is {error_px:.2f} px.")
+        yield f"{change} Its median reprojection error is {error_px:.2f} px."
     position_m, _, heading_rad, *_ = reconstruction.label_sigma
-    model.note(
+    yield (
         f"The labels differ from what the images show by about {100 * position_m:.1f} cm and "
         f"{np.degrees(heading_rad):.1f}°."
     )
