@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from wivi import Observation, Pose, Scan, Status
+from wivi.estimate import sigma_m
 from wivi.geometry.occupancy import FREE, OccupancyMap
 from wivi.survey.sample import Sample
 from wivi.train.wifi import rssi
@@ -204,6 +205,13 @@ def test_held_out_ratios_have_not_seen_their_own_place(trained):
     assert len(odd.held_out) == len(samples)
     seen = odd.ratios_at_labels(samples[7:8])
     assert odd.radio.at(odd.held_out[7], samples[7].pose.xy[None]) < seen - 1
+
+
+def test_a_poor_fit_has_a_wider_ellipse(room):
+    ratio = room.radio.log_ratio(QUERIES[0].observation)
+    good, poor = (room.radio.modes(ratio + nats)[0] for nats in (0, -2))
+    assert poor.pose.xy == pytest.approx(good.pose.xy, abs=1e-3)
+    assert sigma_m(poor.covariance) > 3 * sigma_m(good.covariance)
 
 
 def test_an_old_scan_has_a_wider_ellipse(room):

@@ -27,6 +27,8 @@ _TAIL_NATS = 3.0
 _SAME_ROOM_NATS, _OTHER_ROOM_NATS = 2.0, -7.0
 _OTHER_ROOM_DISTANCES = (1.5, 4.0)
 """Multiples of `CsiMap.room_limits` between which the evidence falls from one to the other."""
+_POOR_FIT_NATS, _OUTSIDE_M = 2.0, 10.0
+"""A mean log ratio this far under 0 adds this standard deviation, or about the survey's size."""
 _FADING_M = 3.0
 _USUAL_SPEED_M_S = 0.5
 
@@ -107,6 +109,9 @@ class RadioMap:
         log_mean = _log_mean_exp(log_ratio)
         probabilities = np.exp((log_ratio - log_mean).astype(float)) / len(log_ratio)
         variance_m2 = self.blur_m**2 + (self._motion_m2(observation) if observation else 0.0)
+        # WiFi that fits the survey poorly may have been heard some way outside it.
+        misfit = min(max(-log_mean / _POOR_FIT_NATS, 0.0), 1.0)
+        variance_m2 += misfit * min(4 * self.cells.variance_m2, _OUTSIDE_M**2)
         found = []
         for mode in find_modes(self.cells, probabilities, self.spread_scale, self.blur_m):
             covariance = np.diag([variance_m2, variance_m2, UNKNOWN_VARIANCE])
