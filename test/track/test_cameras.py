@@ -107,7 +107,7 @@ def test_early_stamps_are_found_within_ten_metres(robot, later_simulator):
         before = robot.pose
         robot.move(route.pose_at(tick / 20 - 1), 1 / 20)
         driven_m += before.distance_to(robot.pose) if before else 0.0
-        if tick >= 20 and tick % 10 == 0:
+        if tick >= 20 and tick % 16 == 0:
             frames = robot.observe(wifi=False).frames
             frames = [replace(f, stamp_s=f.stamp_s - early_s[f.camera]) for f in frames]
             robot.tracker.update(Observation(frames, stamp_s=frames[0].stamp_s))

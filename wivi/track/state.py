@@ -177,7 +177,7 @@ class TrackerState:
         # The WiFi has been weighed already.
         fix = localizer.locate(Observation(frames, stamp_s=observation.stamp_s), near)
         for best in recognised(fix)[:1]:
-            if best.evidence.geometry > -math.log(MISSED) and any(agree(best, h) for h in near):
+            if _is_clear(best) and any(agree(best, h) for h in near):
                 places, areas = self._search.point_probabilities, self._search.areas
                 return replace(fix, point_probabilities=places, areas=areas)
         return None
@@ -228,8 +228,12 @@ class TrackerState:
         """Checks the odometry and the cameras against the fix, to which it adds their faults."""
         exact = [fit for fit in recognised(fix) if fit.from_landmarks]
         if exact:
-            self._check.compare_exact(exact, reading)
-            trusted = exact[0].pose is fix.pose and not self._check.fault
+            if _is_clear(exact[0]):
+                self._check.compare_exact(exact, reading)
+            leaders = self._mixture.tracks[:1] if self._mixture and not self._check.fault else []
+            trusted = exact[0].pose is fix.pose and any(
+                agree(exact[0], leader.predicted) for leader in leaders
+            )
             if trusted and self._cameras.is_due(reading, hurry=not searched):
                 self._cameras.learn(localizer, fix, reading)
         elif is_new:
@@ -278,6 +282,12 @@ def _locate(
         reason = "There is no signal to locate by."
         return Estimate(Status.LOST, reason=reason, stamp_s=observation.stamp_s)
     return localizer.locate(observation, near or (), search)
+
+
+def _is_clear(fit: Hypothesis) -> bool:
+    """Whether the images fit too well for chance, and show about what the survey saw."""
+    nats = -math.log(MISSED)
+    return fit.evidence.geometry > nats and fit.evidence.appearance > -nats / 2
 
 
 def _scaled(component: Component, share: float) -> Component:
