@@ -41,10 +41,13 @@ class MapCheck:
             return (
                 f"Waiting for {self._topic}, to compare it with the survey." if is_awaited else ""
             )
-        floors = self._model.manifest.floors.names if self._model else ()
-        if not floors or any(floor not in self._differing for floor in floors):
+        floors, differing = (
+            self._model.manifest.floors.names if self._model else (),
+            self._differing,
+        )
+        if not floors or any(floor not in differing for floor in floors):
             return ""
-        return f"{self._topic}: {self._differing[self._floors.shown or floors[0]]}"
+        return f"{self._topic}: {differing.get(self._floors.shown or '', differing[floors[0]])}"
 
     def differs_on(self, floor: str) -> bool:
         return floor in self._differing
