@@ -6,18 +6,20 @@ map holds only those windows' features, and its size and cost grow no faster tha
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.special import log_softmax
 
 from wivi.signals.csi import Csi
 from wivi.wifi.cells import Cells
 from wivi.wifi.csi_features import ROOM_KINDS, csi_features
 
-_RECOGNITION_NATS = 20.0
+_RECOGNITION_NATS, _FALSE_RECOGNITION_ODDS = 20.0, 0.12
 _MAX_PRODUCTS, _MAX_NEIGHBOURS = 2e7, 250
 """The neighbours of a query are as many as their kernel matrix can have within this work."""
 _SKETCH_SIZE = 64
@@ -122,12 +124,16 @@ class CsiMap:
 
     def log_likelihood(self, match: CsiMatch, cells: Cells) -> np.ndarray:
         """(cells,), up to a constant."""
+        fits = float(self.sharpness) * self.votes(match, cells)
+        recognised = match.distances < self.chance_distance
+        if not recognised.any():
+            return fits
         # Held-out places cannot show that CSI repeats at one spot, but they show what chance gives.
+        nats = _RECOGNITION_NATS * (1 - match.distances[recognised] / self.chance_distance)
         recognition = np.zeros(len(cells), np.float32)
-        if self.chance_distance > 0:
-            nats = _RECOGNITION_NATS * (1 - match.distances / self.chance_distance)
-            np.maximum.at(recognition, match.points[nats > 0], nats[nats > 0])
-        return float(self.sharpness) * self.votes(match, cells) + recognition
+        np.maximum.at(recognition, match.points[recognised], nats)
+        by_chance = log_softmax(fits) + math.log(_FALSE_RECOGNITION_ODDS)
+        return np.logaddexp(log_softmax(fits + recognition), by_chance)
 
     def _neighbours(self, query: np.ndarray, handicap: np.ndarray | np.float32) -> np.ndarray:
         """Indices of the nearest examples, as a random projection of the features ranks them."""

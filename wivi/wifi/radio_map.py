@@ -25,7 +25,7 @@ from wivi.wifi.rssi_map import RssiMap, merge_scans
 _TAIL_NATS = 3.0
 """Log ratios under minus this are compressed, because no noise model holds in its far tail."""
 _SAME_ROOM_NATS, _OTHER_ROOM_NATS = 2.0, -7.0
-_OTHER_ROOM_DISTANCES = (1.5, 4.0)
+_OTHER_ROOM_DISTANCES = (2.5, 5.0)
 """Multiples of `CsiMap.room_limits` between which the evidence falls from one to the other."""
 _POOR_FIT_NATS, _OUTSIDE_M = 2.0, 10.0
 """A mean log ratio this far under 0 adds this standard deviation, or about the survey's size."""

@@ -35,6 +35,8 @@ NOTHING_KNOWN_NATS = -9.0
 _DB_PER_DECADE, _MIN_COSINE = 30.0, 0.05
 _OUTLIERS = 0.02
 """The share of readings that say nothing of the position, as when an access point has moved."""
+_LOUD_DB, _TOO_LOUD_DB, _TOO_LOUD_NATS = (37.0, 57.0), (15.0, 30.0), -2.5
+"""A loud reading far above the map is no common outlier: its access point must be close by."""
 _OTHER_GAIN_DB = 12.0
 """The standard deviation of the gain of another adapter than the survey's."""
 _OTHER_ADAPTER_ODDS = 0.15
@@ -175,9 +177,12 @@ class RssiMap:
         start_db = (trust * residual_db).sum(axis=0) / trust.sum(axis=0)
         other_db, other_prior = _fit_gain(residual_db, precision, trust, start_db, _OTHER_GAIN_DB)
         peak = 0.75 * np.sqrt(precision) / self.density[level_db.astype(int), None]
+        loud = np.flatnonzero(level_db > _LOUD_DB[0])
+        loud_nats = _TOO_LOUD_NATS * counts[loud] * _ramp(level_db[loud], _LOUD_DB)
         levels = [
-            counts @ np.log(peak * _student(precision * (residual_db - gain_db) ** 2) + _OUTLIERS)
-            for gain_db in (own_db, other_db)
+            counts @ np.log(peak * _student(precision * errors_db**2) + _OUTLIERS)
+            + loud_nats @ _ramp(errors_db[loud], _TOO_LOUD_DB)
+            for errors_db in (residual_db - own_db, residual_db - other_db)
         ]
 
         # A weaker adapter hears fewer access points, so their silence counts less against it.
@@ -257,6 +262,11 @@ class RssiMap:
         silent = (counts * np.log((1 - each) / (1 - MIN_CHANCE)) for each in chances)
         sums = [np.bincount(self._entry_nodes, each, len(self.node_cells)) for each in silent]
         return np.array(sums, np.float32)
+
+
+def _ramp(values: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
+    """Rises from 0 to 1 between the ends."""
+    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1)
 
 
 def _student(scaled_square: np.ndarray) -> np.ndarray:
