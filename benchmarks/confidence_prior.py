@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 from wivi.geometry.pose import Pose
@@ -14,9 +15,11 @@ from wivi.sim.scenarios import scenario
 from wivi.train.confidence import Example, fit_confidence
 from wivi.train.training import train
 
-_STIFFNESS, _MISSED_ODDS = 0.5, 0.12
-_START = (-14, 4, 1, 6, 1, 0.5, -3, 0.5, 1, 0, 4, -0.3, -0.3, -0.3, -3, -0.5, -1, -1, -1, -2)
+_STIFFNESS, _MISSED_ODDS = 0.5, 0.15
+_START = (-14, 4, 1, 6, 1, 0.5, -1, 0.5, 2, 0, 1, -0.3, -0.3, -0.3, -3, -0.5, -1, -1, -1, -2)
 """Rough weights, in the order of MEASUREMENTS. They hold those that the examples leave open."""
+_FOREIGN_QUERIES = 16
+"""From the next building."""
 _NOWHERE = Pose(-1e4)
 
 
@@ -36,6 +39,9 @@ def _examples(seed: int, work: Path) -> Iterator[Example]:
     if not localizer.landmarks:
         return
     localizer.landmarks = replace(localizer.landmarks, confidence=prior_model())
+    for observation, _, _ in islice(scenario(seed + 1).queries, 0, _FOREIGN_QUERIES * 3, 3):
+        localizer.answer(query := localizer.query(observation), (), search=False)
+        yield from filter(None, [Example.of(query.search, _NOWHERE)])
     for index, (observation, truth, tags) in enumerate(made.queries):
         # Neighbouring queries of a drive are much alike, so every other one is enough.
         if truth is None or tags.exact_copy or (tags.drive is not None and index % 2):

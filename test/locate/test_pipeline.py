@@ -6,7 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from wivi import Frame, Hypothesis, Observation, Pose, Status, WiviError
+from wivi import Frame, Hypothesis, Observation, Pose, Scan, Status, WiviError
+from wivi.evaluate.scores import is_wrong
+from wivi.locate.explanation import explaining
+from wivi.sim import conditions
 from wivi.sim.simulator import Simulator
 from wivi.sim.site import TINY, Site
 
@@ -92,3 +95,45 @@ def test_a_robot_needs_no_training_library(sim_model):
         "print({'torch', 'sklearn', 'pandas', 'matplotlib'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("condition", [conditions.dark, conditions.crowded, conditions.blurred])
+def test_hard_images_are_placed_and_never_sure_and_wrong(sim_localizer, sim_queries, condition):
+    change = condition(np.random.default_rng(0))
+    answers = [(sim_localizer.locate(change(query)), truth) for query, truth in sim_queries]
+    assert sum(answer.pose.distance_to(truth) < 0.1 for answer, truth in answers) >= 11
+    sure = [(answer, truth) for answer, truth in answers if answer.status is Status.OK]
+    assert len(sure) >= 8
+    assert not any(is_wrong(answer.hypotheses[0], truth) for answer, truth in sure)
+
+
+def test_a_knocked_camera_is_named_and_does_not_move_the_pose(sim_localizer, sim_queries):
+    turn_rad, named = np.radians([1.0, 2.0, 5.0]), 0
+    for query, truth in sim_queries:
+        first, *others = query.frames
+        frames = [replace(first, calibration=first.calibration.turned(-turn_rad)), *others]
+        answer = sim_localizer.locate(replace(query, frames=frames))
+        assert abs(answer.pose.turn_to(truth)) < np.radians(1) or answer.status is not Status.OK
+        if first.camera in answer.camera_faults:
+            assert f"'{first.camera}'" in answer.reason
+            assert answer.cameras[first.camera].rotation_rad == pytest.approx(turn_rad, abs=0.01)
+            named += 1
+    assert named >= 8
+
+
+def test_a_room_whose_wifi_is_not_the_surveys_is_not_ok(sim_localizer, sim_queries):
+    strangers = [Scan({f"0a:00:00:00:00:0{index}": -40.0 - 5 * index for index in range(5)})]
+    for query, _ in sim_queries[:4]:
+        answer = sim_localizer.locate(Observation(query.frames, scans=strangers))
+        assert answer.status is Status.LOST
+        assert answer.elsewhere > 0.5
+
+
+def test_explanations_need_no_truth_and_spare_other_files(sim_localizer, sim_queries, tmp_path):
+    locate = explaining(sim_localizer.locate, sim_localizer, tmp_path / "why")
+    locate(sim_queries[0][0])
+    assert "geometry +" in (tmp_path / "why/000001.txt").read_text()
+    blue, green, red = cv2.imread(str(tmp_path / "why/000001.png")).astype(int).T
+    assert np.sum(green - np.maximum(red, blue) > 100) > 1000  # The inliers' marks.
+    with pytest.raises(WiviError, match="not an empty folder"):
+        explaining(sim_localizer.locate, sim_localizer, tmp_path / "why")

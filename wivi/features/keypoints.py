@@ -23,7 +23,7 @@ MAX_LEVEL_PIXELS = 200_000
 MAX_KEYPOINTS = 200
 """At the full scale. Coarser levels have fewer."""
 
-_MIN_STRENGTH, _NOISE_STRENGTH = 2e-5, 1.5
+_MIN_STRENGTH, _NOISE_STRENGTH = 2e-5, 3.5
 """A corner needs the first, and the second times the square of the noise's mean gradient."""
 _BLACK_LEVEL = 12.0
 """Added before the square root, which would otherwise amplify the noise in the dark."""

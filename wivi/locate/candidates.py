@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from wivi.locate.refinement import (
 )
 from wivi.model.landmarks import LandmarkMap
 
-SEARCH_RAD = 0.06
+SEARCH_RAD = 0.08
 MIN_INLIERS = 8
 _MIN_SIMILARITY = 0.62
 _KEYFRAMES_PER_VIEW, _KEYFRAMES_IN_ALL = 3, 8
@@ -56,6 +57,11 @@ class PoseCandidate:
     """At most one for each keypoint."""
     keyframes: np.ndarray
     """(views, N), nearest first."""
+
+    @cached_property
+    def area(self) -> int:
+        """How many small parts of the field of view have inliers."""
+        return len(np.unique(self.inliers.buckets()))
 
 
 def planar(pose: np.ndarray, z: float = 0.0) -> Pose:

@@ -19,6 +19,8 @@ MAX_GEOMETRY, MAX_APPEARANCE = 10.0, 1.2
 """In nats. However well a place matches, a copy of it would match as well."""
 _AMPLE_AREA, _SURVEY_LUCK = 3.0, 0.2
 """Logs of the area with inliers: one that is plenty, and what exact copies differ by."""
+_USUAL_FOUND = 30
+"""How many strong landmarks a good match confirms. What is missing is scaled to that."""
 GEOMETRY = ("constant", "inlier_area", "confirmed_area", "confirmed_share", "spread", "precision")
 APPEARANCE = (
     "usual",
@@ -110,7 +112,7 @@ def measure(candidates: Sequence[PoseCandidate], checks: Sequence[Verification])
     unknown = np.exp(-3 * maximum_filter(known, (1, 1, 3, 3)))
     intact = np.exp(-3 * maximum_filter(lacking, (1, 1, 3, 3)))
     share = (area(expected * confirmed) + 1) / (area(expected) + 4)
-    inlier_area = np.log([len(np.unique(each.inliers.buckets())) for each in candidates])
+    inlier_area = np.log([each.area for each in candidates])
     columns = {
         "constant": 1,
         "inlier_area": inlier_area,
@@ -122,10 +124,10 @@ def measure(candidates: Sequence[PoseCandidate], checks: Sequence[Verification])
         ),
         "usual": 1,
         "area": np.minimum(inlier_area, _AMPLE_AREA),
-        "share": share,
+        "share": np.log(share),
         "strong_on_walls": np.log1p(area(found * raised)),
         "share_in_sight": (area(expected * confirmed) + 1) / (area(expected * in_sight) + 4),
-        "missing": np.log1p(area(missing * in_sight)),
+        "missing": np.log1p(_USUAL_FOUND * area(missing * in_sight) / (area(found) + 1)),
         "missing_on_walls": np.log1p(area(missing * in_sight * raised)),
         "gone_from_walls": np.log1p(area(plain * in_sight * raised)),
         "rival_matches_more": np.maximum(inlier_area.max() - inlier_area - _SURVEY_LUCK, 0),

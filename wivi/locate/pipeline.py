@@ -145,7 +145,7 @@ class StagedLocalizer(Localizer):
             hypotheses = weigh(solver.hypotheses(), self.unsolved_share)
             if sum(hypothesis.probability for hypothesis in hypotheses) > SURE:
                 # A pose that explains far less than usual may be a look-alike of a better one.
-                share = max(h.evidence.details.get("share", 0) for h in hypotheses)
+                share = max(h.evidence.details.get("confirmed_share", 0) for h in hypotheses)
                 if effort is not EFFORTS[0] or share > _USUAL_ENOUGH * self._usual_share:
                     return hypotheses
         return ()

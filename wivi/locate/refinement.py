@@ -15,7 +15,7 @@ from wivi.features.rig import RigFeatures
 from wivi.model.landmarks import LandmarkMap
 
 INLIER_SIGMAS = 3.0
-_BUCKETS_PER_RAD = 4
+_BUCKETS_PER_RAD, _OBJECT_M = 4, 1.0
 _DRAWS = np.random.default_rng(0).random((64, 4))  # Fixed, so that an answer can be repeated.
 
 
@@ -100,6 +100,12 @@ class Matches:
         """Which small part of the field of view each lies in."""
         return np.rint(self.rays * _BUCKETS_PER_RAD).astype(int) @ (1, 16, 256)
 
+    def votes(self) -> np.ndarray:
+        """(matches,) weights by which one object, however rich in keypoints, counts about once."""
+        cells = np.floor(self.points[:, :2] / _OBJECT_M).astype(int) @ (1, 1 << 20)
+        _, cell, crowd = np.unique(cells, return_inverse=True, return_counts=True)
+        return 1 / (crowd[cell] + 6)
+
     def linearised(self, pose: np.ndarray) -> np.ndarray:
         """(6, 2, matches) derivatives of the two errors by the pose, then the errors; in sigmas."""
         px, py, pz = points = in_base(self.points, pose).T
@@ -145,10 +151,9 @@ def consensus(matches: Matches, pose: np.ndarray, noise: NoiseModel) -> np.ndarr
     """The pose nearby that most of the scene agrees with, rather than most keypoints.
 
     A bookshelf holds more keypoints than the rest of a room, and may have been moved since the
-    survey. Least squares would settle between the two; a vote by area picks the room.
+    survey. Least squares would settle between the two; a vote by floor area picks the room.
     """
-    _, bucket, crowd = np.unique(matches.buckets(), return_inverse=True, return_counts=True)
-    votes = 1 / (crowd[bucket] + 4)
+    votes = matches.votes()
     drawn = np.searchsorted(votes.cumsum(), _DRAWS * votes.sum())
     rows = matches.linearised(pose)
     few = rows[:, :, drawn].transpose(2, 0, 1, 3).reshape(len(drawn), 6, -1)

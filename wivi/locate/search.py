@@ -156,7 +156,8 @@ class PoseSearch:
         if candidate is None or self._ignores(candidate.pose):
             return False
         same = self._knows(candidate.pose)
-        if all(len(candidate.inliers) > _inliers(other) for other in same):
+        votes = candidate.inliers.votes().sum()
+        if all(votes > other.candidate.inliers.votes().sum() for other in same):
             new = Examined(candidate, *self._verified(candidate.pose))
             enough = _RIVAL_INLIERS * len(candidate.inliers)
             others = [each for each in self.found if each not in same and _inliers(each) >= enough]

@@ -60,7 +60,7 @@ def find_aliases(
             evidence = found.evidence
             if (
                 evidence.details["inlier_area"] > _MIN_AREA
-                and evidence.details["share"] > _MIN_SHARE
+                and evidence.details["confirmed_share"] > _MIN_SHARE
             ):
                 pairs += [(here.vector, found.pose.vector), (found.pose.vector, here.vector)]
     known, (heres, theres) = (

@@ -82,7 +82,9 @@ def _fits(
     if np.linalg.norm(landmarks.map.centre[near[:, 0], :2] - label.xy, axis=1).max() > _COVERED_M:
         return None
     search.among(list(near))
-    good = (h.pose for h in search.hypotheses() if h.evidence.details["share"] > _MIN_SHARE)
+    good = (
+        h.pose for h in search.hypotheses() if h.evidence.details["confirmed_share"] > _MIN_SHARE
+    )
     return [pose for pose in good if pose.distance_to(label) < _REACH_M]
 
 

@@ -67,9 +67,9 @@ class HeldOutTrial:
             if sample not in hard:
                 plain += 1
                 shares += [
-                    h.evidence.details["share"]
+                    h.evidence.details["confirmed_share"]
                     for h in estimate.hypotheses[:1]
-                    if "share" in h.evidence.details
+                    if "confirmed_share" in h.evidence.details
                 ]
                 misses += filter(None, [_miss(query.search, truth)])
         positives = [example for example in examples if example]
