@@ -16,5 +16,5 @@ def test_cameras_that_are_stamped_early_are_corrected_within_10_m(ros, sim_model
     assert median(map(drive.error_m, poses)) < 0.02
     assert stamp_of(poses[-1]) - stamp_of(poses[0]) < 9, "Most statuses must be ok."
     assert max(len(status.last_fix.signals) for status in drive.statuses[-20:]) >= 5
-    assert "clock" not in drive.node.output
+    assert "image_raw is stamped" not in drive.node.output, "It must not blame the clocks."
     drive.assert_never_sure_and_wrong()

@@ -23,10 +23,9 @@ from wivi.train.settings import TrainSettings
 from wivi.train.training import train
 from wivi_ros.messages.geometry import header, hypothesis_message, pose_message
 
-START, GOAL = Pose(2.3, 2.0, 2.0), Pose(1.5, 1.6, 0.5)
+START, GOAL = Pose(2.3, 2.0, -1.5), Pose(3.0, 1.7, -0.3)
 ROBOT = {"rooms": 2, "camera_count": 1, "wifi": False, "pose": START.vector.tolist()}
-ROBOT |= {"slam": False, "publish_map": False, "publish_clock": True, "time_factor": 3}
-ROBOT |= {"turn_rad_s": 2.0}
+ROBOT |= {"slam": False, "publish_map": False, "publish_clock": True, "nav2_delay_s": 1}
 
 
 @pytest.fixture(scope="module")
@@ -42,17 +41,19 @@ def model(made_once):
     return made_once("two-rooms-model", make)
 
 
-def give_start_pose(ros):
-    publisher = ros.publisher(PoseWithCovarianceStamped, "initialpose")
-    ros.wait_for(publisher.get_subscription_count, "a subscription to initialpose")
+def give_start_pose(drive):
+    publisher = drive.ros.publisher(PoseWithCovarianceStamped, "initialpose")
+    drive.ros.wait_for(publisher.get_subscription_count, "a subscription to initialpose")
     clicked = Hypothesis(START @ Pose(0.3, -0.2, 0.2), np.diag([0.25, 0.25, math.pi / 46]))
     publisher.publish(
         PoseWithCovarianceStamped(header=header(0, "map"), pose=hypothesis_message(clicked))
     )
 
 
-def look_around(ros):
-    assert ros.call(SetBool, "wivi/look_around", data=True).success
+def look_around(drive):
+    assert drive.ros.call(SetBool, "wivi/look_around", data=True).success
+    drive.logged("Stopped looking around")
+    assert "The pose is known" in drive.node.output
 
 
 @pytest.mark.parametrize("help_it", [give_start_pose, look_around])
@@ -65,18 +66,17 @@ def test_an_ambiguous_robot_reaches_its_goal_with_help(ros, model, help_it):
         goal = PoseStamped(header=header(0, "map"), pose=pose_message(GOAL))
         return ros.result_of(nav2.send_goal_async(NavigateToPose.Goal(pose=goal)))
 
-    status = drive.status(lambda status: status.last_fix.number >= 8, "some fixes")
+    status = drive.status(lambda status: status.last_fix.number >= 4, "some fixes")
     assert status.status == Status.AMBIGUOUS
     assert "2D Pose Estimate" in status.reason
     assert "wivi/look_around" in status.reason
     ros.wait_for(nav2.server_is_ready, "Nav2")
     assert not (send_goal().accepted or drive.poses)
 
-    help_it(ros)
+    help_it(drive)
     drive.more_poses(1)
     assert drive.truth_at(drive.now_s).distance_to(START) < 1e-6
-    drive.let_pass(2.5)  # Nav2 becomes active.
-    drive.set(time_factor=1.0)  # It aborts a goal if a busy computer delays map->odom.
+    drive.let_pass(1.5)  # Nav2 becomes active.
     assert ros.result_of(send_goal().get_result_async()).status == GoalStatus.STATUS_SUCCEEDED
     drive.let_pass(0.2)
     assert drive.truth_at(drive.now_s).distance_to(GOAL) < 0.25

@@ -32,19 +32,22 @@ _STEP_S = 0.1
 _TIME_ALLOWANCE_S = 2 * math.tau / TURN_RAD_S
 _NAV2_READY_WITHIN_S = 10.0
 _DRIVING_ACTIONS = ("navigate_to_pose", "navigate_through_poses")
+_CONFIRM_S = 1.0
+"""The first `ok` is often marginal, and the next views of the same objects strengthen it."""
 _MAX_ODOMETRY_AGE_S = 0.5
 _MAX_DISPLACEMENT_M = 0.25
 _STALL_S, _STALL_RAD = 2.0, 0.1
 """A robot that turns by less in this time is blocked."""
-_FULL_TURN = "The robot has made a full turn, and the pose is still not certain."
+_FULL_TURN = "The robot has made a full turn."
 
 
 class LookAround:
-    """It ends after one full turn, or as soon as `is_localized` is true."""
+    """It ends after one full turn, or once `is_localized` has been true for a moment."""
 
     def __init__(self, node: WiviNode, inputs: Inputs, is_localized: Callable[[], bool]) -> None:
         self._node, self._inputs, self._is_localized = node, inputs, is_localized
         self._steps: Steps | None = None
+        self._unsure_s = 0.0
         self._nav2: Nav2Client | None = None
         """Made on first use, because an action client slows every cycle of the executor."""
         self._timer = node.create_timer(_STEP_S, self._step, clock=node.steady_clock)
@@ -76,13 +79,16 @@ class LookAround:
         elif not (self._has_nav2() or self._velocity_type()):
             response.message = "The robot cannot turn: nothing serves spin or listens to cmd_vel."
         else:
-            self._steps = self._turn()
+            self._steps, self._unsure_s = self._turn(), self._node.now_s()
             self._timer.reset()
             response.success, response.message = True, "Turning until the pose is known."
         return response
 
     def _step(self) -> None:
-        if self._is_localized():
+        now_s = self._node.now_s()
+        if not self._is_localized():
+            self._unsure_s = now_s
+        if now_s - self._unsure_s >= _CONFIRM_S:
             self._end("The pose is known.")
         elif self._steps:
             try:
