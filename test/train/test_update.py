@@ -262,6 +262,45 @@ def test_a_rollback_can_be_undone_and_a_second_one_changes_nothing(site):
     assert len(load_model(folder).points)
 
 
+def prune(path, *options):
+    return CliRunner().invoke(app, ["prune", str(path), *options], catch_exceptions=False).stdout
+
+
+@pytest.mark.parametrize("then", ["undo", "update", "select"])
+def test_prune_keeps_the_retired_samples_while_their_model_is_in_use_again(site, then):
+    database, folder = site
+    old = refresh(database)
+    update_model(database, folder, ONE_THREAD)
+    roll_back(folder)
+    for options in ((), ("--aside",), ("--aside", "--survey=1")):
+        assert f"kept, because {folder} was rolled back" in prune(database.path, *options)
+    assert [label.id for label in database.labels(State.RETIRED)] == old
+
+    if then == "undo":
+        undo_rollback(folder)
+    elif then == "update":
+        assert update_model(database, folder, ONE_THREAD).swapped
+    assert "kept" not in prune(database.path, *["--survey=1"] * (then == "select"))
+    assert not database.labels(State.RETIRED)
+
+
+@pytest.mark.parametrize("moved", [["site.db"], ["site.db", "model"]])
+def test_prune_finds_the_model_that_was_rolled_back_after_a_move(site, tmp_path, moved):
+    database, folder = site
+    older = refresh(database)
+    update_model(database, folder, ONE_THREAD)
+    old = refresh(database, seed=2)
+    update_model(database, folder, ONE_THREAD)
+    roll_back(folder)
+    database.close()
+    (tmp_path / "moved").mkdir()
+    for name in moved:
+        shutil.move(tmp_path / name, tmp_path / "moved")
+    assert f"Deleted {len(older)} samples" in prune(tmp_path / "moved" / "site.db")
+    with SurveyDatabase.open(tmp_path / "moved" / "site.db") as database:
+        assert [label.id for label in database.labels(State.RETIRED)] == old
+
+
 def test_an_update_leaves_the_users_folders_alone(site):
     database, folder = site
     refresh(database)

@@ -3,7 +3,9 @@
 Each step on disk is atomic, so a kill at any moment leaves a model that loads.
 """
 
+import hashlib
 import logging
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -34,6 +36,7 @@ PREVIOUS = "previous"
 ROLLED_BACK = "rolled_back"
 
 _REPLACED_NOTE = "replaced samples"
+_RETIRED_NOTE = "retired samples of earlier models"
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def update_model(database: SurveyDatabase, folder: Path, settings: TrainSettings
             survey = database.survey(training_labels(database))
             train(survey, folder, settings)
             update = Update(True, f"Trained a first model on {len(survey.samples)} samples.")
-        if retired := _retire_replaced(database, Manifest.read(folder)):
+        if retired := _retire_replaced(database, folder):
             return replace(update, message=f"{update.message} Retired {retired} older samples.")
     return update
 
@@ -91,6 +94,18 @@ def training_labels(database: SurveyDatabase) -> list[Label]:
     ids = {label.id for label in labels}
     replaced = {old for old, new in database.note(_REPLACED_NOTE) or () if new in ids}
     return [label for label in labels if label.id not in replaced]
+
+
+def retired_in_use(database: SurveyDatabase) -> dict[int, Path]:
+    """For the id of each retired sample whose model a rollback has restored, the model's folder."""
+    retired = {label.id for label in database.labels(State.RETIRED)}
+    folders: dict[int, Path] = {}
+    for note in database.note(_RETIRED_NOTE) or ():
+        for path in note["folders"]:
+            folder = database.path.resolve().parent / path
+            if _manifest_checksum(folder) == note["checksum"]:
+                folders |= dict.fromkeys(retired.intersection(note["ids"]), folder.resolve())
+    return folders
 
 
 def roll_back(folder: Path) -> Update:
@@ -209,18 +224,37 @@ def _set_aside(database: SurveyDatabase, labels: Sequence[Label], reason: str) -
     )
 
 
-def _retire_replaced(database: SurveyDatabase, in_use: Manifest) -> int:
+def _retire_replaced(database: SurveyDatabase, folder: Path) -> int:
     """Retires the replaced samples, if the model was trained without them. Returns how many."""
     if not database.note(_REPLACED_NOTE):
         return 0
     with database.transaction():
         labels = training_labels(database)
-        if database.survey(labels).fingerprint != in_use.fingerprint:
+        if database.survey(labels).fingerprint != Manifest.read(folder).fingerprint:
             return 0
         retired = {one.id for one in database.labels(State.ACTIVE)} - {one.id for one in labels}
         database.set_state(retired, State.RETIRED)
         database.set_note(_REPLACED_NOTE, None)
+        _note_retired(database, folder, retired)
     return len(retired)
+
+
+def _note_retired(database: SurveyDatabase, folder: Path, ids: set[int]) -> None:
+    """Notes which model a rollback would restore, because that model has these samples."""
+    still_retired = {label.id for label in database.labels(State.RETIRED)}
+    notes = [one for one in database.note(_RETIRED_NOTE) or () if still_retired & {*one["ids"]}]
+    if checksum := _manifest_checksum(folder / PREVIOUS):
+        # The relative path finds the model after it was moved together with the database.
+        path = folder.resolve()
+        paths = [os.path.relpath(path, database.path.resolve().parent), str(path)]
+        notes.append({"folders": paths, "checksum": checksum, "ids": sorted(ids)})
+    database.set_note(_RETIRED_NOTE, notes)
+
+
+def _manifest_checksum(folder: Path) -> str:
+    """Identifies a model of any format. It is empty if the folder holds none."""
+    path = folder / FILE_NAME
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
 def _is_whole(folder: Path) -> bool:

@@ -33,6 +33,7 @@ def command(
     from wivi.recordings.typed import date
     from wivi.survey.database import SurveyDatabase
     from wivi.survey.records import State
+    from wivi.train.update import retired_in_use
 
     with SurveyDatabase.open(database) as site:
         doomed = labels = site.labels()
@@ -54,11 +55,20 @@ def command(
         if before is not None:
             before_s = date(before, "--before")
             doomed = [label for label in doomed if label.date_s < before_s]
-        if aside:
-            doomed = [label for label in doomed if label.state is not State.ACTIVE]
-        elif doomed is labels:
-            doomed = [label for label in doomed if label.state is State.RETIRED]
+        kept = []
+        if aside or doomed is labels:
+            states = {State.RETIRED, State.ASIDE} if aside else {State.RETIRED}
+            in_use = retired_in_use(site)
+            kept = [label for label in doomed if label.id in in_use]
+            doomed = [one for one in doomed if one.state in states and one.id not in in_use]
         if not dry_run:
             site.prune(doomed)
     verb = "Would delete" if dry_run else "Deleted"
     print(f"{verb} {len(doomed)} samples, leaving {len(labels) - len(doomed)}.")
+    if kept:
+        surveys = " ".join(f"--survey {n}" for n in sorted({label.visit_id for label in kept}))
+        print(
+            f"{len(kept)} retired samples are kept, because {in_use[kept[0].id]} was rolled back "
+            "to a model that was trained on them. To put them back in use, run "
+            f"`wivi restore {database} {surveys}`."
+        )
