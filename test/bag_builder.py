@@ -166,6 +166,24 @@ class Drive:
             yield time_s, "wifi/scan", message("wivi_localization/WifiScan", **fields)
 
 
+def simulated_events(observations, poses, period_s=0.5):
+    """The images of these observations, with their calibration, and the poses as odometry."""
+    events = []
+    for step, (seen, pose) in enumerate(zip(observations, poses, strict=True)):
+        time_s = START_S + step * period_s
+        events.append((time_s, "/tf", tf("odom", "base_link", time_s, pose.matrix)))
+        for frame in seen.frames:
+            topic, optical = f"/camera_{frame.camera}", f"{frame.camera}_optical"
+            if not step:
+                mount = tf("base_link", optical, 0, frame.calibration.base_from_optical)
+                info = camera_info(frame.calibration, optical)
+                events += [(time_s, "/tf_static", mount), (time_s, f"{topic}/camera_info", info)]
+            fields = {"format": "jpeg", "data": np.frombuffer(frame.compressed(), np.uint8)}
+            image = message("sensor_msgs/CompressedImage", header=header(time_s, optical), **fields)
+            events.append((time_s, f"{topic}/image_raw/compressed", image))
+    return events
+
+
 def second_publisher(from_s, to_s):
     """Another program's map→odom, 0.3 m from AMCL's and not dated ahead."""
     matrix = (Pose(0.3) @ MAP_FROM_ODOM).matrix

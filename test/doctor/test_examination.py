@@ -3,12 +3,14 @@ import sys
 
 import numpy as np
 import pytest
-from bag_builder import START_S, Drive, in_order, second_publisher, write_mcap
+from bag_builder import START_S, Drive, in_order, second_publisher, simulated_events, write_mcap
 
+from wivi import Pose
 from wivi.doctor.examination import examine
 from wivi.doctor.finding import Level
 from wivi.recordings.bags.options import BagOptions
 from wivi.recordings.inputs import open_recording
+from wivi.sim.conditions import knocked
 
 
 @pytest.fixture
@@ -118,6 +120,22 @@ def test_a_model_of_another_robot_and_site_does_not_fit(complaints, sim_localize
     assert "FAIL  model: it knows 0 of the 1 access points" in text
     assert "here is: 2 antennas x 1 streams x 3 subcarriers" in text
     assert "FAIL  map: The map is not the one that was surveyed" in text and "trial fix" in text
+
+
+@pytest.mark.parametrize("step_rad", [0, 0.25], ids=["standing", "driving"])
+@pytest.mark.parametrize("cameras", [[], ["left"]], ids=["sound", "knocked"])
+def test_a_knocked_camera_is_named_and_no_other(
+    complaints, later_simulator, sim_localizer, cameras, step_rad
+):
+    centre = Pose(*later_simulator.building.room_centres[0].tolist())
+    poses = [centre @ Pose(yaw_rad=step * step_rad) @ Pose(0.8, 0, np.pi / 2) for step in range(10)]
+    seen = [sample.observation for sample in later_simulator.samples(poses)]
+    for camera in cameras:
+        seen = list(map(knocked(np.random.default_rng(0), camera), seen))
+    text = complaints(simulated_events(seen, poses), sim_localizer)
+    assert re.findall(r"warn  camera (\w+):", text) == cameras
+    assert ("turned by" in text) == bool(cameras)
+    assert "trial fix" not in text
 
 
 def test_a_live_robot_gets_the_same_checks(ros):

@@ -53,18 +53,24 @@ def try_model(recording: TrafficRecording, localizer: Localizer) -> Iterator[Fin
     try:
         for observation, slam in islice(_spaced(recording), _MAX_FIXES):
             answers.append((estimate := tracker.update(observation), slam))
-            fix = tracker.last_fix or estimate
-            sentences |= (found := {**fix.camera_faults, **estimate.camera_faults})
+            # The tracker checks every camera only as the robot drives. A single fix always does.
+            fix = localizer.locate(observation)
+            found = {
+                **(fix.camera_faults if fix.status is Status.OK else {}),
+                **estimate.camera_faults,
+            }
+            sentences |= found
             faults.update(found.keys())
     except WiviError as error:
         yield Finding(Level.FAIL, "trial fix", str(error))
         return
-    # A person in front of a camera spoils a fix or two.
-    lasting = {name: sentences[name] for name in sorted(faults) if 3 * faults[name] >= len(answers)}
-    for camera, sentence in lasting.items():
-        advice = "Check its mount and its lens."
-        yield Finding(Level.WARN, f"camera {camera}", f"{sentence} {advice}")
-    for sentence in tracker.problems():
+    problems = tracker.problems()
+    for camera, sentence in sorted(sentences.items()):
+        # A person in front of a camera spoils a fix or two.
+        if 3 * faults[camera] >= len(answers) or sentence in problems:
+            advice = "Check its mount and its lens."
+            yield Finding(Level.WARN, f"camera {camera}", f"{sentence} {advice}")
+    for sentence in problems:
         if sentence not in sentences.values():
             yield Finding(Level.WARN, "tracking", sentence)
     if answers:
