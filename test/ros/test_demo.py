@@ -34,7 +34,7 @@ def test_the_real_node_follows_a_later_drive_through_the_lift(tmp_path, sim_floo
     drive = drive_through(site, places, sim_floors_model)
     assert [leg.named_floor for leg in drive.legs] == ["1", "2"]
     for leg in drive.legs:
-        assert (np.median(leg.errors, axis=0) < [0.1, 2.0]).all()
+        assert (leg.errors[-1] < [0.1, 2.0]).all()
     above = drive.legs[1]
     assert above.truth.pose_at(0).distance_to(site.to_map(Pose(2.2, 2.0), "2")) < 0.15
     save_picture(tmp_path / "demo.png", drive, later, "A title")

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav2_msgs.action import NavigateToPose
 from std_msgs.msg import String
 from wivi_localization.msg import Status
 
 from wivi.errors import WiviError
+from wivi.estimate import UNKNOWN_VARIANCE
 from wivi.geometry.pose import Pose, wrap_angle
 from wivi.messages.geometry import pose_from_message, stamp_of
 from wivi.model.manifest import Manifest
@@ -37,7 +39,7 @@ class Leg:
     times_s: np.ndarray
     """(poses,) when each pose was published for."""
     estimates: np.ndarray
-    """(poses, 3) x, y and yaw, as the node published them."""
+    """(poses, 3) x, y and yaw, as the node published them. An unknown heading is NaN."""
     named_floor: str
     """What the node last said on `wivi/floor`."""
 
@@ -52,7 +54,6 @@ class Leg:
 @dataclass(frozen=True, eq=False)
 class Drive:
     legs: list[Leg]
-    has_heading: bool
     ok: float
     """The share of the node's status messages that said so."""
 
@@ -74,7 +75,7 @@ def drive_through(site: Site, places: Sequence[Pose], model: Path) -> Drive:
     node = "jvwl_node" if Manifest.read(model).method.startswith("jvwl") else "lrf_wivi_node"
     with private_operator() as operator:
         truths = operator.listen(PoseStamped, "ground_truth")
-        poses = operator.listen(PoseStamped, "wivi/pose")
+        poses = operator.listen(PoseWithCovarianceStamped, "wivi/pose_with_covariance")
         statuses = operator.listen(Status, "wivi/status", LATCHED)
         names = operator.listen(String, "wivi/floor", LATCHED)
         operator.start("sim_robot", _SLAM_TOPICS, **site_parameters(site), **start, **_ROBOT)
@@ -85,7 +86,7 @@ def drive_through(site: Site, places: Sequence[Pose], model: Path) -> Drive:
         firsts, floors = [0], []
         for floor, goals in groupby(places[1:], lambda place: place.floor):
             if floors:
-                firsts.append(_ride(operator, floor, truths, names))
+                firsts.append(_ride(operator, floor, truths, statuses, names))
             for place in progress(list(goals), f"Driving on floor {floor}" if floor else "Driving"):
                 goal = PoseStamped(header=header(0, "map"), pose=pose_message(place))
                 operator.ask(NavigateToPose, "navigate_to_pose", NavigateToPose.Goal(pose=goal))
@@ -93,6 +94,7 @@ def drive_through(site: Site, places: Sequence[Pose], model: Path) -> Drive:
 
     began_s = stamp_of(truths[0])
     (true_s, true), (times_s, estimates) = _timed(truths, began_s), _timed(poses, began_s)
+    estimates[[not _has_heading(pose) for pose in poses], 2] = np.nan
     legs = []
     for (first, end), (floor, named) in zip(pairwise([*firsts, len(truths)]), floors, strict=True):
         true[first:end, 2] = np.unwrap(true[first:end, 2])
@@ -103,7 +105,6 @@ def drive_through(site: Site, places: Sequence[Pose], model: Path) -> Drive:
         raise WiviError(f"{node} was never sure of a pose. It last said: {statuses[-1].reason}")
     return Drive(
         legs,
-        has_heading=any(status.heading_known for status in statuses),
         ok=float(np.mean([status.status == Status.OK for status in statuses])),
     )
 
@@ -113,10 +114,16 @@ def site_parameters(site: Site) -> dict[str, int]:
     return {"rooms": site.rooms, "floors": site.floors, "seed": site.seed, "day": site.day}
 
 
-def _ride(operator: Operator, floor: str, truths: list[PoseStamped], names: list[String]) -> int:
+def _ride(
+    operator: Operator,
+    floor: str,
+    truths: list[PoseStamped],
+    statuses: list[Status],
+    names: list[String],
+) -> int:
     """Returns the index of the first true pose on the new floor, which has another map frame.
 
-    The robot then waits a little for the floor's name, since it would need that floor's map.
+    The robot then waits a little until the node knows the floor, and the heading if it did before.
     """
     stood, first = pose_from_message(truths[-1]), len(truths)
 
@@ -127,13 +134,24 @@ def _ride(operator: Operator, floor: str, truths: list[PoseStamped], names: list
     operator.set("sim_robot", floor=floor)
     operator.wait_for(arrivals, "the lift to arrive")
     index = arrivals()[0]
-    until_s = stamp_of(truths[index]) + _FLOOR_PATIENCE_S
-    operator.wait_for(
-        lambda: (names and names[-1].data == floor) or stamp_of(truths[-1]) > until_s, "the floor"
-    )
+    opened_s, had_heading = stamp_of(truths[index]), any(s.heading_known for s in statuses)
+
+    def is_localized() -> bool:
+        if not statuses:
+            return False
+        last = statuses[-1]
+        is_sure = last.status == Status.OK and (last.heading_known or not had_heading)
+        return is_sure and stamp_of(last) > opened_s and bool(names) and names[-1].data == floor
+
+    until_s = opened_s + _FLOOR_PATIENCE_S
+    operator.wait_for(lambda: is_localized() or stamp_of(truths[-1]) > until_s, "the floor")
     return index
 
 
-def _timed(messages: list[PoseStamped], began_s: float) -> tuple[np.ndarray, np.ndarray]:
+def _has_heading(message: PoseWithCovarianceStamped) -> bool:
+    return bool(message.pose.covariance[-1] < UNKNOWN_VARIANCE)
+
+
+def _timed(messages: list[Any], began_s: float) -> tuple[np.ndarray, np.ndarray]:
     poses = np.array([pose_from_message(message).vector for message in messages]).reshape(-1, 3)
     return np.array([stamp_of(message) - began_s for message in messages]), poses

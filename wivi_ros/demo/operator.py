@@ -35,7 +35,7 @@ class Operator:
         self._executor.add_node(self._node)
         stack.callback(self._executor.shutdown)
 
-    def start(self, executable: str, hidden: Sequence[str] = (), **parameters: Any) -> None:
+    def start(self, executable: str, hidden: Sequence[str] = (), /, **parameters: Any) -> None:
         """The node's `hidden` topics get other names, so that no other node hears them."""
         remaps = [word for name in hidden for word in ("-r", f"{name}:=hidden/{name.strip('/')}")]
         process = Process(node_command(executable, parameters, ros_arguments=remaps))

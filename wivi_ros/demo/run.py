@@ -102,14 +102,16 @@ def _tour(building: Building) -> list[Pose]:
 
 
 def _summary(drive: Drive, method: str) -> str:
-    metres, degrees = (Summary.of(errors) for errors in drive.errors.T)
+    errors_m, errors_deg = drive.errors.T
+    metres = Summary.of(errors_m)
     lines = [
         f"Simulated drive of {drive.duration_s:.0f} s with {method}: "
         f"{len(drive.errors)} poses published, {drive.ok:.1%} of the statuses ok.",
         f"Position error: mean {metres.mean:.3f} m, median {metres.median:.3f} m, "
         f"95% within {metres.p95:.3f} m, worst {metres.max:.3f} m",
     ]
-    if drive.has_heading:
+    if np.isfinite(errors_deg).any():
+        degrees = Summary.of(errors_deg[np.isfinite(errors_deg)])
         lines.append(f"Heading error: median {degrees.median:.2f}°, worst {degrees.max:.2f}°")
     for leg in drive.legs[1:]:
         if len(leg.times_s):
