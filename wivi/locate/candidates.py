@@ -59,6 +59,10 @@ class PoseCandidate:
     """(views, N), nearest first."""
 
     @cached_property
+    def votes(self) -> float:
+        return float(self.inliers.votes(self.pose).sum())
+
+    @cached_property
     def area(self) -> int:
         """How many small parts of the field of view have inliers."""
         return len(np.unique(self.inliers.buckets()))

@@ -15,7 +15,7 @@ from wivi.features.rig import RigFeatures
 from wivi.model.landmarks import LandmarkMap
 
 INLIER_SIGMAS = 3.0
-_BUCKETS_PER_RAD, _OBJECT_M = 4, 1.0
+_BUCKETS_PER_RAD, _OBJECT_RAD, _VOTES_PER_VIEW = 4, 0.4, 1.5
 _DRAWS = np.random.default_rng(0).random((64, 4))  # Fixed, so that an answer can be repeated.
 
 
@@ -100,11 +100,14 @@ class Matches:
         """Which small part of the field of view each lies in."""
         return np.rint(self.rays * _BUCKETS_PER_RAD).astype(int) @ (1, 16, 256)
 
-    def votes(self) -> np.ndarray:
-        """(matches,) weights by which one object, however rich in keypoints, counts about once."""
-        cells = np.floor(self.points[:, :2] / _OBJECT_M).astype(int) @ (1, 1 << 20)
+    def votes(self, pose: np.ndarray) -> np.ndarray:
+        """(matches,) weights by which no one object, and no one camera, can outvote the rest."""
+        x, y = (self.points[:, :2] - pose[:2]).T
+        sector, ring = np.arctan2(y, x) / _OBJECT_RAD, np.log2(x * x + y * y + 1e-6)
+        cells = (np.floor(sector) * 64 + np.floor(0.6 * ring)) * 8 + self.view
         _, cell, crowd = np.unique(cells, return_inverse=True, return_counts=True)
-        return 1 / (crowd[cell] + 6)
+        votes = 1 / (crowd[cell] + 8)
+        return votes / (1 + np.bincount(self.view, votes) / _VOTES_PER_VIEW)[self.view]
 
     def linearised(self, pose: np.ndarray) -> np.ndarray:
         """(6, 2, matches) derivatives of the two errors by the pose, then the errors; in sigmas."""
@@ -151,9 +154,9 @@ def consensus(matches: Matches, pose: np.ndarray, noise: NoiseModel) -> np.ndarr
     """The pose nearby that most of the scene agrees with, rather than most keypoints.
 
     A bookshelf holds more keypoints than the rest of a room, and may have been moved since the
-    survey. Least squares would settle between the two; a vote by floor area picks the room.
+    survey. Least squares would settle between the two; a vote by object picks the room.
     """
-    votes = matches.votes()
+    votes = matches.votes(pose)
     drawn = np.searchsorted(votes.cumsum(), _DRAWS * votes.sum())
     rows = matches.linearised(pose)
     few = rows[:, :, drawn].transpose(2, 0, 1, 3).reshape(len(drawn), 6, -1)

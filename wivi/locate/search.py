@@ -24,7 +24,7 @@ from wivi.locate.candidates import (
 )
 from wivi.locate.confidence import ConfidenceModel, measure
 from wivi.locate.ransac import rough_poses
-from wivi.locate.refinement import NoiseModel
+from wivi.locate.refinement import INLIER_SIGMAS, NoiseModel
 from wivi.locate.verification import Verification, verify
 from wivi.model.landmarks import LandmarkMap
 
@@ -33,6 +33,7 @@ SAME_M, SAME_RAD = 0.3, 0.2
 _MAX_PROPOSALS = _MAX_ALIASES_EXAMINED = 5
 _RIVAL_INLIERS = 0.45
 """A pose with less than this share of the best one's inliers is no rival."""
+_TIED_RAD, _TIED_VOTES = 0.06, 0.7
 _NEGLIGIBLE_NATS = 7.0
 _SURVEYED_WITHIN_M, _UNSEEN_SHARE = 0.8, 0.25
 
@@ -155,9 +156,10 @@ class PoseSearch:
         candidate = refined(self.features, landmarks.map, pose, landmarks.noise, enough, radius_rad)
         if candidate is None or self._ignores(candidate.pose):
             return False
-        same = self._knows(candidate.pose)
-        votes = candidate.inliers.votes().sum()
-        if all(votes > other.candidate.inliers.votes().sum() for other in same):
+        same = [
+            each for each in self._knows(candidate.pose) if not _tied(candidate, each.candidate)
+        ]
+        if all(candidate.votes > other.candidate.votes for other in same):
             new = Examined(candidate, *self._verified(candidate.pose))
             enough = _RIVAL_INLIERS * len(candidate.inliers)
             others = [each for each in self.found if each not in same and _inliers(each) >= enough]
@@ -184,8 +186,18 @@ class PoseSearch:
         covariance = np.linalg.inv(candidate.information)[:3, :3] * np.outer(scale, scale)
         nearest = candidate.keyframes[0, 0]
         covariance += np.diag(landmark_map.label_variance[nearest])
+        if np.count_nonzero(np.bincount(candidate.inliers.view) >= MIN_INLIERS) < 2:
+            # More tilt than the base ever had means a knock, which may have turned the camera too.
+            excess = candidate.pose[3:] @ candidate.pose[3:] - (INLIER_SIGMAS * noise.tilt_rad) ** 2
+            covariance[2, 2] += max(excess, 0)
         pose = planar(candidate.pose, float(landmark_map.base_z[nearest]))
         return Hypothesis(pose, covariance, evidence=evidence, from_landmarks=True)
+
+
+def _tied(first: PoseCandidate, second: PoseCandidate) -> bool:
+    """Whether two headings at one spot are both credible, as when one of two cameras has turned."""
+    turned = abs(planar(first.pose).turn_to(planar(second.pose))) > _TIED_RAD
+    return turned and min(first.votes, second.votes) > _TIED_VOTES * max(first.votes, second.votes)
 
 
 def _inliers(examined: Examined) -> int:

@@ -25,7 +25,7 @@ from wivi.train.images import frames_as_captured
 from wivi.train.layout import Layout
 
 _CALIBRATION_QUERIES, _REPORT_QUERIES, _ENOUGH = 180, (50, 600), 12
-_STIFFNESS, _MISSED_ODDS = 0.5, 0.05
+_STIFFNESS, _MISSED_ODDS = 0.15, 0.05
 """How firmly the prior holds the confidence model, and how much the negatives count."""
 _FOLDS = 8
 _RIGHT_M = 0.5
