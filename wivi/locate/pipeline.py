@@ -69,6 +69,7 @@ class Query:
 class StagedLocalizer(Localizer):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
+        _keep_freed_memory()
         details, points = model.manifest.details, self.building_points
         self.radio = RadioMap.read(model) if "wifi" in model else None
         self.images = ImageRetrieval(model) if "images" in model else None
@@ -247,3 +248,11 @@ class StagedLocalizer(Localizer):
             camera_faults=faults,
             reason=" ".join([estimate.reason, *faults.values()]),
         )
+
+
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc's malloc keeps smaller ones for reuse.
+
+    Otherwise each image's temporary arrays come from the system, and page faults double the time.
+    """
+    np.empty(16 << 20, np.uint8)

@@ -59,7 +59,7 @@ def _stretches(landmark_map: LandmarkMap, samples: int) -> list[np.ndarray]:
     for step in range(1, min(_WINDOW + 1, samples)):
         shared = np.asarray(sees[:-step].multiply(sees[step:]).sum(axis=1)).ravel()
         links += np.convolve(shared, np.ones(step))
-    cuts = np.flatnonzero(links <= _WEAK_LINK * np.median(links)) + 1 if samples > 1 else []
+    cuts = np.flatnonzero(links <= _WEAK_LINK * np.median(links)) + 1
     runs = (np.arange(*ends) for ends in pairwise([0, *cuts, samples]))
     return [run for run in runs if len(run) >= _MIN_SAMPLES]
 

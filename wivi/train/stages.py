@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from wivi.errors import WiviError
+from wivi.geometry.camera import Camera
 from wivi.locate.interpolation import InterpolationNoise
 from wivi.locate.pipeline import StagedLocalizer
 from wivi.model.writer import ModelWriter
@@ -39,7 +40,7 @@ _NO_GEOMETRY = (
 
 
 def fit(survey: Survey, settings: TrainSettings, model: ModelWriter) -> None:
-    keys, cameras = [], set()
+    keys, cameras = [], set[tuple[str, Camera | None]]()
     for sample in survey.samples:
         keys.append(sample_key(sample))
         cameras.update((frame.camera, frame.calibration) for frame in sample.observation.frames)

@@ -58,7 +58,8 @@ class HeldOutTrial:
     ) -> None:
         """Fits the noise and the confidence, on samples as they are and on degraded copies."""
         assert localizer.landmarks
-        examples, misses, shares, plain = [], [], [], 0
+        examples, shares, plain = [], [], 0
+        misses: list[tuple[float, float]] = []
         samples = self._samples(localizer, _CALIBRATION_QUERIES)
         hard = set(samples.tolist()) - set(samples[::3].tolist())
         for sample, query, estimate in self._locate(localizer, samples, hard, "Calibrating"):

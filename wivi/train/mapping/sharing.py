@@ -34,7 +34,7 @@ class _Table:
         self.owners = [np.full(len(keyframe.rays), -1, np.int32) for keyframe in scene.keyframes]
         """For each keyframe, the landmark of each keypoint, or -1."""
         room = sum(map(len, self.owners))  # Pages that are never written take no memory.
-        self.fields = {
+        self.fields: dict[str, np.ndarray] = {
             "anchor": np.empty(room, np.int32),
             "offset": np.empty((room, 3), np.float32),
             "descriptors": np.empty((room, DESCRIPTOR_SIZE), np.int8),
