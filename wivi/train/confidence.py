@@ -44,12 +44,17 @@ class Example:
 
 
 def fit_confidence(
-    examples: Sequence[Example], prior: ConfidenceModel, stiffness: float, missed_odds: float
+    examples: Sequence[Example],
+    prior: ConfidenceModel,
+    stiffness: float,
+    missed_odds: float,
+    least: float = 0.0,
 ) -> ConfidenceModel:
     """The weights that make the truth likeliest under `weigh`, held near the prior's.
 
     WiFi is left out, so that the images' evidence is right with it and without it. The examples
-    with no right candidate count, together, `missed_odds` times as much as the others.
+    with no right candidate count, together, `missed_odds` times as much as the others. A weight in
+    favour of a place keeps at `least` this share of the prior's.
     """
     shape = len(examples), _MAX_CANDIDATES
     measurements = np.zeros((*shape, len(prior.weights)))
@@ -71,12 +76,11 @@ def fit_confidence(
         nats = logsumexp(logits, axis=1) - logsumexp(np.where(right, logits, -np.inf), axis=1)
         return float(weights @ nats + stiffness * np.square(values - prior.weights).sum())
 
-    bounds = [
-        (None, None)
-        if name in _FREE_SIGN
-        else (None, -_LEAST_WEIGHT)
-        if name.startswith(_AGAINST)
-        else (0, None)
-        for name in MEASUREMENTS
-    ]
+    bounds = list(map(_bounds, MEASUREMENTS, least * prior.weights))
     return ConfidenceModel(minimize(loss, prior.weights, bounds=bounds, options={"maxiter": 150}).x)
+
+
+def _bounds(name: str, least: float) -> tuple[float | None, float | None]:
+    if name in _FREE_SIGN:
+        return None, None
+    return (None, -_LEAST_WEIGHT) if name.startswith(_AGAINST) else (least, None)

@@ -27,6 +27,8 @@ from wivi.train.layout import Layout
 _CALIBRATION_QUERIES, _REPORT_QUERIES, _ENOUGH = 180, (50, 600), 12
 _STIFFNESS, _MISSED_ODDS = 0.15, 0.05
 """How firmly the prior holds the confidence model, and how much the negatives count."""
+_KEPT_SHARE = 0.7
+"""A survey shows no other building, so it must not unlearn what rejects one."""
 _FOLDS = 8
 _RIGHT_M = 0.5
 _MARGIN = 1.2
