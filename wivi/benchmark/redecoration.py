@@ -48,16 +48,22 @@ def run(
     start, *goals = drives.anywhere(occupancy, errands + 1, seed=1)
     settings = TrainSettings(threads=1)
 
-    def survey(simulator: Simulator, path: Path, model: Path) -> float:
+    def drive(robot: DryRun, mode: Mode) -> np.ndarray:
+        """The route's length in metres, and its number of stops."""
+        robot.driven_m, task = 0.0, robot.mission(mode, mission)
+        robot.finish(task.drive())
+        return np.array([robot.driven_m, task.progress().total])
+
+    def survey(simulator: Simulator, path: Path, model: Path) -> np.ndarray:
         with SurveyDatabase.open(path, create=True) as database:
             robot = DryRun(simulator, database, start)
-            robot.finish(robot.mission(Mode.SURVEY, mission).drive())
+            route = drive(robot, Mode.SURVEY)
             update_model(database, model, settings)
             robot.validator.health.clear_renewed()
             robot.validator.health.save()
-        return robot.driven_m
+        return route
 
-    full_route_m = survey(Simulator(site), folder / "site.db", model)
+    full_route = survey(Simulator(site), folder / "site.db", model)
     localizers = {"stale": load_model(model)}
     with SurveyDatabase.open(folder / "site.db") as database:
         robot = DryRun(simulator, database, start)
@@ -65,8 +71,7 @@ def run(
         for goal in progress(goals, "Errands"):
             robot.errand(goal)
         areas = robot.validator.health.areas()
-        robot.driven_m = 0.0
-        robot.finish(robot.mission(Mode.REFRESH, mission).drive())
+        length_share, stops_share = drive(robot, Mode.REFRESH) / full_route
         update = update_model(database, model, settings)
     localizers["refreshed"] = load_model(model)
     if compare_fresh:
@@ -78,7 +83,8 @@ def run(
     figures = {
         "changed areas flagged (share)": is_stale[is_changed].mean(),
         "other areas flagged (share)": is_stale[~is_changed].mean(),
-        "refresh / full route": robot.driven_m / full_route_m,
+        "refresh / full route": length_share,
+        "refresh / full stops": stops_share,
         "new model swapped in": update.swapped,
     }
     # The test is on yet another day, so that no model has seen its light or its furniture.
@@ -87,9 +93,11 @@ def run(
     inside = quarter_of(np.array([pose.xy for _, pose in pairs])) == QUARTER
     for name, localizer in localizers.items():
         scores = score(list(answer(localizer.locate, pairs)), localizer.points)
+        in_quarter = scores.part(inside)
         figures[f"{name}: mean error (m)"] = scores.error_m.mean
         figures[f"{name}: median error (m)"] = scores.error_m.median
-        figures[f"{name}: mean error in the changed quarter (m)"] = scores.errors_m[inside].mean()
+        figures[f"{name}: mean error in the changed quarter (m)"] = in_quarter.error_m.mean
         figures[f"{name}: within 0.25 m (share)"] = scores.within(0.25)
         figures[f"{name}: ok (share)"] = scores.share(Status.OK)
+        figures[f"{name}: ok in the changed quarter (share)"] = in_quarter.share(Status.OK)
     return {name: float(value) for name, value in figures.items()}
