@@ -31,6 +31,7 @@ SETTINGS = {
     "surveyor": SurveyorSettings,
     "sim_robot": RobotSettings,
 }
+PATIENT = "sigterm_timeout:=25"  # A busy computer may need over 5 s to end three nodes.
 needs_launch = pytest.mark.skipif(not shutil.which("ros2"), reason="there is no ros2 command")
 
 
@@ -126,7 +127,7 @@ def test_ros2_launch_starts_the_localizers(
 ):
     heard = [ros.listen(Status, f"{namespace}wivi/status", LATCHED) for namespace in namespaces]
     command = ["ros2", "launch", PACKAGE, f"{name}.launch.xml", f"model:={sim_model}"]
-    launch = ros.run([*command, *arguments.split()])
+    launch = ros.run([*command, *arguments.split(), PATIENT])
 
     ros.wait_for(lambda: all(heard), "a status from each node")
     assert {(s[-1].model, s[-1].publishes_tf) for s in heard} == {(str(sim_model), publishes_tf)}
@@ -149,7 +150,7 @@ def test_ros2_launch_starts_the_surveyor(ros, sim_model, tmp_path, name, nodes):
     statuses = ros.listen(Status, "wivi/status", LATCHED)
     arguments = [f"model:={sim_model}", f"database:={tmp_path}/site.db", "start:=none", "rooms:=1"]
     domain = f"domain:={os.environ['ROS_DOMAIN_ID']}"
-    arguments += [domain, "camera_topics:=front:=/eye/image"]
+    arguments += [domain, PATIENT, "camera_topics:=front:=/eye/image"]
     launch = ros.run(["ros2", "launch", PACKAGE, f"{name}.launch.xml", *arguments])
 
     surveyor = ActionClient(ros.node, Survey, "wivi/survey")
