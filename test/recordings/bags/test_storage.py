@@ -107,5 +107,5 @@ def test_mangled_bytes_give_samples_or_a_message(tmp_path_factory, plain, suffix
     path.write_bytes(data[: int(keep * len(data))])
     with suppress(WiviError):
         recording = open_recording(path)
-        assert examine(recording.robot)
+        assert examine(recording)
         assert all(sample.observation for sample in recording.samples())
