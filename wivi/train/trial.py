@@ -79,7 +79,7 @@ class HeldOutTrial:
         confidence = prior_model()
         if len(positives) >= _ENOUGH:
             confidence = fit_confidence(
-                [*positives, *negatives], confidence, _STIFFNESS, _MISSED_ODDS
+                [*positives, *negatives], confidence, _STIFFNESS, _MISSED_ODDS, _KEPT_SHARE
             )
         model.details["confidence"] = confidence.to_dict()
         model.details["usual_share"] = float(np.median(shares or [1.0]))
