@@ -48,10 +48,12 @@ MEASUREMENTS = GEOMETRY + APPEARANCE + RIVALS
 class ConfidenceModel:
     weights: np.ndarray
     """One for each of MEASUREMENTS."""
+    caution_nats: float = 0.0
+    """Taken from all appearance, in a survey whose look-alikes are likelier than usual."""
 
     @classmethod
-    def from_dict(cls, weights: Mapping[str, float]) -> ConfidenceModel:
-        return cls(np.array([weights[name] for name in MEASUREMENTS]))
+    def from_dict(cls, weights: Mapping[str, float], caution_nats: float = 0.0) -> ConfidenceModel:
+        return cls(np.array([weights[name] for name in MEASUREMENTS]), caution_nats)
 
     def to_dict(self) -> dict[str, float]:
         return dict(zip(MEASUREMENTS, self.weights.round(3).tolist(), strict=True))
@@ -72,7 +74,7 @@ class ConfidenceModel:
     def evidence(self, measurements: np.ndarray, wifi: float) -> Evidence:
         details = dict(zip(MEASUREMENTS, measurements.tolist(), strict=True))
         geometry, appearance = self.ratios(measurements)
-        return Evidence(float(geometry), float(appearance), wifi, details)
+        return Evidence(float(geometry), float(appearance) - self.caution_nats, wifi, details)
 
 
 @cache

@@ -92,7 +92,9 @@ class StagedLocalizer(Localizer):
                 landmark_map := LandmarkMap(**model.arrays("landmarks")),
                 AliasedPlaces(**model.arrays("aliases")),
                 NoiseModel(**details["noise"]),
-                ConfidenceModel.from_dict(weights) if weights else prior_model(),
+                ConfidenceModel.from_dict(weights, details["caution_nats"])
+                if weights
+                else prior_model(),
             )
             self._point_of_keyframe = KDTree(points[:, :2]).query(landmark_map.centre[:, :2])[1]
 

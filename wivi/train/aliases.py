@@ -7,6 +7,7 @@ import numpy as np
 from wivi.geometry.pose import Pose
 from wivi.locate.aliases import AliasedPlaces
 from wivi.locate.pipeline import Effort, StagedLocalizer
+from wivi.locate.posterior import weigh
 from wivi.model.writer import ModelWriter
 from wivi.progress import progress
 from wivi.signals.observation import Observation
@@ -17,6 +18,7 @@ from wivi.train.images import frames_as_captured
 _SPACING_M, _SPACING_RAD = 1.5, 1.2
 _OWN_M, _OWN_RAD = 2.5, 1.0
 """Keyframes this near, which face the same way, show the place itself."""
+_WIFI_REACH_M, _CREDIBLE = 4.0, 0.95
 _EFFORT = Effort(cameras=2, keyframes=16)
 _MIN_SHARE, _MIN_AREA = 0.62, 2.0
 """Of a look-alike's landmarks that are confirmed, and of the log of the area with inliers."""
@@ -28,13 +30,14 @@ def find_aliases(
     poses: np.ndarray,
     among: np.ndarray,
     model: ModelWriter,
-) -> list[Example]:
+) -> tuple[list[Example], float]:
     """Adds pairs for the samples in `among` to the model and its draft `localizer`.
 
-    Returns what was found, as examples of a robot at a place that the survey left out.
+    Returns what was found, as examples of a robot at a place that the survey left out. Also
+    returns the share of places with a good match that WiFi could not rule out.
     """
     assert localizer.landmarks
-    landmark_map, pairs, examples = localizer.landmarks.map, [], []
+    landmark_map, pairs, examples, aliased = localizer.landmarks.map, [], [], 0
     samples, cameras = np.unique(landmark_map.sample[landmark_map.counts > 0], return_counts=True)
     cameras, samples = cameras[np.isin(samples, among)], samples[np.isin(samples, among)]
     # A rig that sees all round needs no second look from the same spot.
@@ -56,7 +59,12 @@ def find_aliases(
         solver.ignored = here
         solver.among(localizer.retrieve(query, solver, _EFFORT, {}))
         examples.append(Example.of(solver, here))
-        for found in solver.hypotheses():
+        hypotheses = solver.hypotheses()
+        near = (
+            h for h in hypotheses if not localizer.radio or h.pose.distance_to(here) < _WIFI_REACH_M
+        )
+        aliased += any(weigh([h], 1.0)[0].probability > _CREDIBLE for h in near)
+        for found in hypotheses:
             evidence = found.evidence
             if (
                 evidence.details["inlier_area"] > _MIN_AREA
@@ -70,4 +78,4 @@ def find_aliases(
     aliases = AliasedPlaces(np.vstack([known.here, heres]), np.vstack([known.there, theres]))
     localizer.landmarks = replace(localizer.landmarks, aliases=aliases)
     model.arrays("aliases", **asdict(aliases))
-    return [example for example in examples if example]
+    return [example for example in examples if example], aliased / max(len(examples), 1)

@@ -28,6 +28,7 @@ _KEPT_DETAILS = (
     "confidence",
     "unsolved_share",
     "usual_share",
+    "caution_nats",
 )
 
 

@@ -21,6 +21,7 @@ from wivi.survey.sample import Survey
 from wivi.train.aliases import find_aliases
 from wivi.train.images import ImageSurvey
 from wivi.train.layout import Layout
+from wivi.train.look_alike_odds import caution_nats
 from wivi.train.mapping.mapping import Mapped, map_survey
 from wivi.train.refresh import Refresh, sample_key
 from wivi.train.retrieval import RetrievalFit
@@ -73,7 +74,11 @@ def _fit_all(survey: Survey, settings: TrainSettings, model: ModelWriter) -> Non
         model.arrays("aliases", here=np.empty((0, 3)), there=np.empty((0, 3)))
         model.details["noise"] = asdict(mapped.noise)
         draft = _draft(model, settings)
-        trial.calibrate(draft, find_aliases(draft, survey, layout.poses, everything, model), model)
+        negatives, aliased = find_aliases(draft, survey, layout.poses, everything, model)
+        trial.calibrate(draft, negatives, model)
+        model.details["caution_nats"] = caution_nats(
+            survey, mapped.map, bool(draft.radio), aliased, model.details["unsolved_share"]
+        )
     trial.report(_draft(model, settings), model)
 
 

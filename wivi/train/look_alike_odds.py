@@ -1,0 +1,54 @@
+"""The prior odds that a good match is a look-alike of the true place, for one survey.
+
+The odds are high where the building repeats itself and the survey has left many views out.
+"""
+
+import math
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wivi.geometry.occupancy import FREE
+from wivi.locate.posterior import UNSURVEYED
+from wivi.model.landmarks import LandmarkMap
+from wivi.survey.sample import Survey
+
+_HEADINGS, _SEEN_WITHIN_M, _SURVEYED_WITHIN_M = 12, 0.8, 1.5
+_BY_CHANCE = 0.03
+"""So many held-out samples are missed in any survey, and `weigh` allows for them."""
+_MUCH_UNSURVEYED = 0.2
+_MAX_NATS = 2.5
+
+
+def caution_nats(
+    survey: Survey, landmark_map: LandmarkMap, has_wifi: bool, aliased: float, missed: float
+) -> float:
+    """The log of this survey's odds over the usual ones.
+
+    `aliased` is the share of places that fit somewhere that WiFi cannot rule out, and `missed` is
+    the share of held-out samples whose true pose was not found.
+    """
+    odds = UNSURVEYED + aliased * max(missed + _unseen_share(landmark_map) - _BY_CHANCE, 0)
+    if not has_wifi:  # Then only the images can show that a room or a floor is another one.
+        odds += UNSURVEYED * (1 + 2 * min(_unsurveyed_share(survey) / _MUCH_UNSURVEYED, 1))
+    return min(math.log(odds / UNSURVEYED), _MAX_NATS)
+
+
+def _unseen_share(landmark_map: LandmarkMap) -> float:
+    """Of the headings at the surveyed spots, those in which no keyframe nearby looks."""
+    xy, headings = landmark_map.centre[:, :2], np.arange(_HEADINGS) * math.tau / _HEADINGS
+    facing = np.cos(landmark_map.azimuth_rad[:, None] - headings)
+    looks = facing > np.cos(0.6 * landmark_map.width_rad)[:, None]
+    spots = xy[np.unique(np.rint(xy), axis=0, return_index=True)[1]]
+    around = KDTree(xy).query_ball_point(spots, _SEEN_WITHIN_M)
+    return float(np.mean([~looks[near].any(axis=0) for near in around]))
+
+
+def _unsurveyed_share(survey: Survey) -> float:
+    """Of the maps' free space."""
+    free = [np.empty((0, 2))]
+    for floor in survey.maps.keys() & survey.layout.names:
+        grid, shift = survey.maps[floor], np.array([survey.layout.shift_m(floor), 0])
+        free.append(grid.to_map(4 * np.argwhere(grid.cells[::4, ::4] == FREE)) + shift)
+    distances_m = KDTree(survey.poses[:, :2]).query(np.vstack(free))[0]
+    return float(np.mean(distances_m > _SURVEYED_WITHIN_M)) if len(distances_m) else 0.0
