@@ -30,7 +30,7 @@ def caution_nats(
     """
     odds = UNSURVEYED + aliased * max(missed + _unseen_share(landmark_map) - _BY_CHANCE, 0)
     if not has_wifi:  # Then only the images can show that a room or a floor is another one.
-        odds += UNSURVEYED * (1 + 2 * min(_unsurveyed_share(survey) / _MUCH_UNSURVEYED, 1))
+        odds += UNSURVEYED * (1 + min(_unsurveyed_share(survey) / _MUCH_UNSURVEYED, 1))
     return min(math.log(odds / UNSURVEYED), _MAX_NATS)
 
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
+from wivi.estimate import Hypothesis
 from wivi.features.rig import RigFeatures, View
 from wivi.geometry.pose import Pose
 from wivi.locate.aliases import AliasedPlaces
@@ -25,7 +26,8 @@ _WINDOW, _WEAK_LINK = 3, 0.15
 """A stretch ends where so many samples on each side share this part of the usual landmarks."""
 _MIN_SAMPLES, _PROBES, _MAX_STRETCHES = 5, 7, 30
 _REACH_M, _KEYFRAMES, _COVERED_M = 5.0, 24, 1.0
-_MIN_SHARE = 0.6
+_MIN_SHARE, _MIN_AREA, _MAX_TURN_RAD = 0.6, 2.5, 0.6
+"""A ceiling or a symmetric room fits elsewhere too, but on a small area or after a large turn."""
 
 
 def mended_labels(survey: Survey, mapped: Mapped) -> np.ndarray | None:
@@ -81,11 +83,18 @@ def _fits(
     near = landmarks.map.index.nearest(np.tile(label.xy, (len(views), 1)), azimuths_rad, _KEYFRAMES)
     if np.linalg.norm(landmarks.map.centre[near[:, 0], :2] - label.xy, axis=1).max() > _COVERED_M:
         return None
+    turns_rad = landmarks.map.azimuth_rad[near[:, 0]] - azimuths_rad
+    if (np.cos(turns_rad) < np.cos(landmarks.map.width_rad[near[:, 0]] / 3)).all():
+        return None
+    search.near([Hypothesis(label, 1e-3 * np.eye(3))])
     search.among(list(near))
-    good = (
-        h.pose for h in search.hypotheses() if h.evidence.details["confirmed_share"] > _MIN_SHARE
-    )
-    return [pose for pose in good if pose.distance_to(label) < _REACH_M]
+    return [
+        each.pose
+        for each in search.hypotheses()
+        if each.evidence.details["confirmed_share"] > _MIN_SHARE
+        and (each.evidence.details["inlier_area"] > _MIN_AREA or each.pose.is_near(label, SAME_M))
+        and each.pose.is_near(label, _REACH_M, _MAX_TURN_RAD)
+    ]
 
 
 def _common_shift(probes: list[tuple[Pose, list[Pose] | None]]) -> Pose | None:
