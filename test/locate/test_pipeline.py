@@ -108,7 +108,7 @@ def test_hard_images_are_placed_and_never_sure_and_wrong(sim_localizer, sim_quer
 
 
 def test_a_knocked_camera_is_named_and_does_not_move_the_pose(sim_localizer, sim_queries):
-    turn_rad, named = np.radians([1.0, 2.0, 5.0]), 0
+    turn_rad, found_rad = np.radians([1.0, 2.0, 5.0]), []
     for query, truth in sim_queries:
         first, *others = query.frames
         frames = [replace(first, calibration=first.calibration.turned(-turn_rad)), *others]
@@ -116,9 +116,10 @@ def test_a_knocked_camera_is_named_and_does_not_move_the_pose(sim_localizer, sim
         assert abs(answer.pose.turn_to(truth)) < np.radians(1) or answer.status is not Status.OK
         if first.camera in answer.camera_faults:
             assert f"'{first.camera}'" in answer.reason
-            assert answer.cameras[first.camera].rotation_rad == pytest.approx(turn_rad, abs=0.01)
-            named += 1
-    assert named >= 8
+            found_rad.append(answer.cameras[first.camera].rotation_rad)
+    assert len(found_rad) >= 8
+    # A view that is filled by moved furniture gives another turn, so one fix is not enough.
+    assert np.median(found_rad, axis=0) == pytest.approx(turn_rad, abs=0.003)
 
 
 def test_a_room_whose_wifi_is_not_the_surveys_is_not_ok(sim_localizer, sim_queries):

@@ -98,7 +98,7 @@ def test_a_spacing_wider_than_the_room_gives_one_stop():
 
 
 def test_impossible_requests_say_why():
-    with pytest.raises(WiviError, match="not on free floor"):
+    with pytest.raises(WiviError, match="not in free space"):
         FreeSpace(hall(), start_xy=np.array([50.0, 0.0]))
     with pytest.raises(WiviError, match="no free space"):
         FreeSpace(hall(), radius_m=4)
