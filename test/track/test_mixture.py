@@ -36,14 +36,16 @@ def test_an_unsurveyed_copy_is_not_taken_for_a_surveyed_one(courier, copies, flo
     assert not any(result.sure_and_wrong for result in results)
 
 
-def test_driving_into_an_unsurveyed_copy_is_no_kidnapping_even_without_wifi(courier, copies):
+def test_driving_into_an_unsurveyed_copy_is_never_ok_there_even_without_wifi(courier, copies):
     start, goal = (circle(copies, 1, 0, room, "1")[0] for room in (0, 1))
     poses = drives.navigate(copies.building.maps["1"], start, goal, Speeds()).every(1.0)
     courier.tracker.suggest(Hypothesis(start, RVIZ))
     results = courier.drive([*poses, *circle(copies, 6, 0, 1, "1")], 1.0, wifi=False)
     assert results[0].ok
     assert not any(result.sure_and_wrong for result in results)
-    assert results[-1].error_m < 0.5
+    arrived = results[len(poses) - 1]
+    assert arrived.estimate.status is Status.AMBIGUOUS
+    assert any(h.pose.is_near(arrived.truth, 0.5) for h in arrived.estimate.plausible)
 
 
 def test_wifi_notices_a_kidnapping_to_the_same_pose_in_a_copy(courier, copies):
