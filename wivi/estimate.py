@@ -66,7 +66,6 @@ class CameraCheck:
 
     None if the image fits at no small turn.
     """
-    rotation_sigma_rad: float = math.inf
     pose: Pose | None = None
     """The pose of the base that this camera alone gives, if it fits."""
     covariance: np.ndarray | None = None

@@ -41,9 +41,10 @@ def check_cameras(
             wide = guided_matches(
                 features, landmarks.map, {index: examined.projections[index]}, _WIDE_RAD
             )
-            if found := _turn_that_fits(wide, candidate.pose, 2 * (len(own) + MIN_INLIERS)):
-                checks[name] = CameraCheck(expected, confirmed, *found)
-                turn_deg = math.degrees(np.linalg.norm(found[0]))
+            turn_rad = _turn_that_fits(wide, candidate.pose, 2 * (len(own) + MIN_INLIERS))
+            if turn_rad is not None:
+                checks[name] = CameraCheck(expected, confirmed, turn_rad)
+                turn_deg = math.degrees(np.linalg.norm(turn_rad))
                 faults[name] = f"Camera '{name}' seems turned by {turn_deg:.1f}° on its mount."
                 continue
         if with_poses and len(own) >= MIN_INLIERS:
@@ -54,17 +55,14 @@ def check_cameras(
                 expected,
                 confirmed,
                 -turning @ products[_BY_TURN, 5],
-                noise.yaw_scale * math.sqrt(turning.diagonal().max()),
                 planar(stepped(candidate.pose, products, noise)),
                 covariance * np.outer(scale, scale),
             )
     return checks, faults
 
 
-def _turn_that_fits(
-    matches: Matches, pose: np.ndarray, enough: int
-) -> tuple[np.ndarray, float] | None:
-    """The rotation vector that takes `enough` rays onto their landmarks, and its sigma."""
+def _turn_that_fits(matches: Matches, pose: np.ndarray, enough: int) -> np.ndarray | None:
+    """The rotation vector that takes `enough` rays onto their landmarks."""
     if len(matches) < enough:
         return None
     wanted = in_base(matches.points, pose) - matches.centres
@@ -81,5 +79,4 @@ def _turn_that_fits(
     best = agree[agree.sum(axis=1).argmax()]
     if len(np.unique(matches.keypoint[best])) < enough:
         return None
-    turn = Rotation.align_vectors(wanted[best], matches.rays[best])[0]
-    return turn.as_rotvec(), float(5 * matches.sigma_rad[best].mean() / math.sqrt(best.sum()))
+    return Rotation.align_vectors(wanted[best], matches.rays[best])[0].as_rotvec()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
@@ -86,8 +86,16 @@ def prior_model() -> ConfidenceModel:
 
 def measure(candidates: Sequence[PoseCandidate], checks: Sequence[Verification]) -> np.ndarray:
     """(candidates, measurements). Areas are counted in patches."""
-    names = [field.name for field in fields(Verification)][:-1]
-    expected, confirmed, lacking, plain, found, known, raised = (
+    names = (
+        "expected",
+        "confirmed",
+        "raised",
+        "strong_missing",
+        "strong_plain",
+        "strong_confirmed",
+        "strong_expected",
+    )
+    expected, confirmed, raised, lacking, plain, found, known = (
         np.array([getattr(check, name) for check in checks]) for name in names
     )
 

@@ -177,12 +177,12 @@ def _update(database: SurveyDatabase, folder: Path, settings: TrainSettings) -> 
             _swap_in(folder / CANDIDATE, folder)
     finally:
         remove_model(folder / CANDIDATE)
-    verdict = (
+    decision = (
         "Swapped the new model in: no test shows it to be worse."
         if passed
         else "Kept the old model: the new one is worse."
     )
-    return Update(passed, " ".join([verdict, *figures, *refusals]))
+    return Update(passed, " ".join([decision, *figures, *refusals]))
 
 
 def _inherited(settings: TrainSettings, folder: Path) -> TrainSettings:

@@ -22,7 +22,7 @@ class Witness:
 
     def __init__(self, ros):
         self._ros = ros
-        self.truth, self.verdict, self.publishes_tf = [], None, False
+        self.truth, self.status, self.publishes_tf = [], None, False
         self.now_s, self._numbers = 0.0, count(1)
         self._statuses = ros.publisher(Status, "wivi/status", LATCHED)
         ros.node.create_subscription(PoseStamped, "ground_truth", self._note, 5000)
@@ -43,8 +43,8 @@ class Witness:
             return
         self.now_s = stamp_of(message)
         fix = Fix(number=next(self._numbers), stamp=message.header.stamp)
-        if self.verdict is not None:
-            fix.status, fix.signals, fix.hypotheses = self.verdict, ["wifi/scan"], 1
+        if self.status is not None:
+            fix.status, fix.signals, fix.hypotheses = self.status, ["wifi/scan"], 1
             fix.pose = hypothesis_message(Hypothesis(pose_from_message(message), np.eye(3) * 1e-3))
         self._statuses.publish(Status(last_fix=fix, publishes_tf=self.publishes_tf))
 
@@ -64,7 +64,7 @@ def site(running):
     let_pass(running, 1)
     running.began_s = running.witness.now_s
     yield running
-    running.witness.verdict, running.witness.publishes_tf = None, False
+    running.witness.status, running.witness.publishes_tf = None, False
     running.ros.set(
         "sim_robot", patrol=False, blocked="", slam_offset="", slam=True, slam_sigma_m=0.1
     )
@@ -122,7 +122,7 @@ def test_no_sample_is_taken_while_slam_is_silent_or_unsure(site, fault, word):
 
 
 def test_a_minute_of_a_wrong_slam_pose_is_set_aside(site):
-    site.witness.verdict = Status.OK
+    site.witness.status = Status.OK
     site.ros.set("sim_robot", patrol=True)
     passive = site.ask("PASSIVE")
     passive.until(lambda feedback: feedback.samples >= 3)
@@ -142,7 +142,7 @@ def test_a_minute_of_a_wrong_slam_pose_is_set_aside(site):
 
 def test_areas_where_the_localizer_is_lost_show_in_rviz_and_are_refreshed(site):
     markers = site.ros.listen(MarkerArray, "wivi/health", LATCHED)
-    site.witness.verdict = Status.LOST
+    site.witness.status = Status.LOST
     site.ros.set("sim_robot", patrol=True)
     site.ros.wait_for(
         lambda: markers and any("often lost" in one.text for one in markers[-1].markers), "a flag"
