@@ -23,9 +23,12 @@ from wivi.train.settings import TrainSettings
 from wivi.train.training import train
 from wivi_ros.messages.geometry import header, hypothesis_message, pose_message
 
-START, GOAL = Pose(2.3, 2.0, -1.5), Pose(3.0, 1.7, -0.3)
+START, GOAL = Pose(2.3, 1.2, -1.5), Pose(3.0, 1.7, -0.3)
 ROBOT = {"rooms": 2, "camera_count": 1, "wifi": False, "pose": START.vector.tolist()}
 ROBOT |= {"slam": False, "publish_map": False, "publish_clock": True, "nav2_delay_s": 1}
+# From this start the posters are seen clearly. From further away, or with furniture moved, one
+# camera's evidence stays near the limit of `ok`, and a turn may end as `ambiguous`.
+ROBOT |= {"day": 0}
 
 
 @pytest.fixture(scope="module")

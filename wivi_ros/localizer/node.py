@@ -28,6 +28,8 @@ from wivi_ros.localizer.worker import Answer, Worker
 from wivi_ros.node import WiviNode
 from wivi_ros.transforms import TransformListener
 
+_CERTAIN = 0.995
+
 
 class LocalizerNode(WiviNode[LocalizerSettings]):
     method: ClassVar[str]
@@ -53,7 +55,7 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
         if self._models.localizer:
             self._connect(self._models.localizer)
         StartPoseListener(self, inputs, self._floors)
-        self._look_around = LookAround(self, inputs, lambda: not self._objection(self._estimate()))
+        self._look_around = LookAround(self, inputs, self._is_certain)
         self._map_to_odom: MapToOdom | None = None
         self._amcl: AmclWatch | None = None
         if settings.publish_tf:
@@ -106,6 +108,11 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
             self._inputs.tracker.remember(remembered)
             pose = remembered.pose
             self.get_logger().info(f"The last pose was {pose.x:.2f}, {pose.y:.2f}.")
+
+    def _is_certain(self) -> bool:
+        """Whether the pose may be acted on, and is too probable for the next view to undo."""
+        estimate = self._estimate()
+        return not self._objection(estimate) and estimate.hypotheses[0].probability > _CERTAIN
 
     def _estimate(self) -> Estimate:
         """The tracker's, unless the tracker has nothing to work with."""
