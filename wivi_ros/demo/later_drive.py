@@ -83,7 +83,7 @@ def drive_through(site: Site, places: Sequence[Pose], model: Path) -> Drive:
         # Between look-alike rooms, the first pose may have to wait for the robot to move.
         operator.wait_for(lambda: truths and statuses and statuses[-1].hypotheses, "a first fix")
         del truths[:-1], statuses[:]
-        firsts, floors = [0], list[tuple[float, str]]()
+        firsts, floors = [0], list[tuple[str, str]]()
         for floor, goals in groupby(places[1:], lambda place: place.floor):
             if floors:
                 firsts.append(_ride(operator, floor, truths, statuses, names))
