@@ -45,7 +45,8 @@ def test_driving_into_an_unsurveyed_copy_is_never_ok_there_even_without_wifi(cou
     assert not any(result.sure_and_wrong for result in results)
     arrived = results[len(poses) - 1]
     assert arrived.estimate.status is Status.AMBIGUOUS
-    assert any(h.pose.is_near(arrived.truth, 0.5) for h in arrived.estimate.plausible)
+    near = (h for h in arrived.estimate.hypotheses if h.pose.is_near(arrived.truth, 0.5))
+    assert sum(h.probability for h in near) > 0.05
 
 
 def test_wifi_notices_a_kidnapping_to_the_same_pose_in_a_copy(courier, copies):
