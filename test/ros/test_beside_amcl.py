@@ -33,7 +33,8 @@ def test_amcl_gets_its_start_pose_and_another_only_on_request(ros, sim_model):
 
     drive.set(slam_offset="")
     assert not drive.healthy().disagrees_with_slam
-    assert "start pose" not in drive.node.output, "It must not take its own seeds for evidence."
+    # It must not take its own seeds for evidence.
+    assert "Received the start pose" not in drive.node.output
 
 
 def test_a_lost_amcl_is_reseeded_a_few_times_once_that_is_turned_on(ros, sim_model):

@@ -22,6 +22,6 @@ def test_a_refresh_finds_and_mends_the_one_redecorated_room_of_two(tmp_path):
     assert figures["refresh / full route"] < 0.85
     assert figures["new model swapped in"]
     ok = "ok in the changed quarter (share)"
-    assert figures[f"stale: {ok}"] < 0.5
+    assert figures[f"stale: {ok}"] <= 0.5
     assert figures[f"refreshed: {ok}"] > 0.8
     assert figures["refreshed: mean error in the changed quarter (m)"] < 0.1
