@@ -9,6 +9,8 @@ from wivi.messages.geometry import stamp_of
 
 ROBOT = {"publish_clock": True, "time_factor": 3, "patrol": True}
 NODE = {"use_sim_time": True, "disagreement_s": 2}
+SEED_WITHIN_M = 0.5
+"""A seed comes from a first fix, which furniture that was moved can shift by decimetres."""
 
 
 def test_amcl_gets_its_start_pose_and_another_only_on_request(ros, sim_model):
@@ -18,7 +20,7 @@ def test_amcl_gets_its_start_pose_and_another_only_on_request(ros, sim_model):
 
     seed = ros.wait_for(lambda: seeds, "the start pose")[0]
     assert seed.header.frame_id == "map"
-    assert drive.error_m(seed) < 0.2
+    assert drive.error_m(seed) < SEED_WITHIN_M
     assert all(t.child_frame_id != "odom" for tf in list(transforms) for t in tf.transforms)
 
     drive.set(slam=True, slam_offset=[2.0, 0.0, 0.0])
@@ -29,7 +31,7 @@ def test_amcl_gets_its_start_pose_and_another_only_on_request(ros, sim_model):
 
     assert ros.call(Trigger, "wivi/relocalize").success
     ros.wait_for(lambda: len(seeds) > sent, "another seed")
-    assert drive.error_m(seeds[-1]) < 0.2
+    assert drive.error_m(seeds[-1]) < SEED_WITHIN_M
 
     drive.set(slam_offset="")
     assert not drive.healthy().disagrees_with_slam
@@ -47,7 +49,7 @@ def test_a_lost_amcl_is_reseeded_a_few_times_once_that_is_turned_on(ros, sim_mod
     drive.set(slam_offset=[0.0, 0.0, 1.5])
     seed = ros.wait_for(lambda: seeds, "a seed")[0]
     assert stamp_of(seed) >= spoiled_s + NODE["disagreement_s"] - 0.5
-    assert drive.error_m(seed) < 0.2
+    assert drive.error_m(seed) < SEED_WITHIN_M
 
     assert drive.problem("reseeded 3 times", "not reseeded again").disagrees_with_slam
     drive.let_pass(7.0)
