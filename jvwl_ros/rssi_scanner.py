@@ -19,20 +19,31 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ScannerSettings(NodeSettings):
-    interface: str = parameter("", "WiFi interface that scans. Empty takes the first one.")
+    interface: str = parameter(
+        "",
+        "Name of the WiFi interface that scans. If it is empty, the first WiFi interface is used.",
+    )
     tool: str = parameter(
         "auto",
-        "Program that starts a scan. auto takes iw, or NetworkManager if iw lacks permission.",
+        "Program that starts a scan. auto uses iw, or NetworkManager if iw lacks permission.",
         choices=("auto", "iw", "networkmanager"),
     )
     pause_s: float = parameter(
-        2.0, "Seconds between scans. Each scan disturbs the robot's own link.", 0.0, 3600.0
+        2.0,
+        "Pause between scans, in seconds. Each scan disturbs the robot's own WiFi connection.",
+        0.0,
+        3600.0,
     )
     frequencies_mhz: tuple[str, ...] = parameter(
-        (), "Frequencies that iw scans. Empty scans all, which takes much longer."
+        (),
+        "Frequencies that iw scans, in MHz. If the list is empty, iw scans all channels, "
+        "which takes much longer.",
     )
     max_age_s: float = parameter(
-        LONGEST_SWEEP_S, "Readings that are older than this many seconds are dropped.", 0.5, 60.0
+        LONGEST_SWEEP_S,
+        "Age of an access point's reading, in seconds, above which the reading is dropped.",
+        0.5,
+        60.0,
     )
     frame_id: str = parameter("base_link", "TF frame of the antenna.")
 
@@ -45,7 +56,10 @@ class RssiScanner(WiviNode[ScannerSettings]):
         settings = self.settings
         for frequency in settings.frequencies_mhz:
             if not (frequency.isdecimal() and int(frequency) >= 700):
-                raise WiviError(f"'{frequency}' in `frequencies_mhz` is not one like 2412 or 5180.")
+                raise WiviError(
+                    f"'{frequency}' in `frequencies_mhz` is not a frequency in MHz, such as 2412 "
+                    "or 5180."
+                )
         self._scanner = Scanner(
             settings.tool, settings.interface, settings.frequencies_mhz, settings.max_age_s
         )

@@ -31,27 +31,36 @@ _DISCOVERY_S = 0.5
 
 @dataclass(frozen=True)
 class DriverSettings(NodeSettings):
-    source: str = parameter("netlink", f"Where the CSI comes from: {SOURCES}.")
+    source: str = parameter("netlink", f"Source of the CSI: {SOURCES}.")
     format: str = parameter(
         "auto",
-        "Format of the CSI. auto is a capture's own format, esp32 on a serial port, or else intel.",
+        "Format of the CSI. auto detects the format of a capture file. It means esp32 for a "
+        "serial port, and intel for other sources. A UDP source needs an explicit format.",
         choices=("auto", *DECODERS),
     )
     senders: tuple[str, ...] = parameter(
-        (), "MAC addresses of the senders whose packets are published. Empty publishes all."
+        (),
+        "MAC addresses of the senders whose packets are published. If the list is empty, all "
+        "packets are published.",
     )
-    receiver: str = parameter("", "Name that distinguishes this receiver from others.")
+    receiver: str = parameter(
+        "", "Name of this receiver. It is needed only if several drivers publish on wifi/csi."
+    )
     frame_id: str = parameter("base_link", "TF frame of the antennas.")
-    baud: int = parameter(921_600, "Baud rate of a serial port.", 300, 12_000_000)
+    baud: int = parameter(921_600, "Baud rate, if the source is a serial port.", 300, 12_000_000)
     command: str = parameter(
         "feitcsi --mode measure --frequency 2412 --channel-width 20 --format HT",
         "Command line that is sent to FeitCSI over UDP.",
     )
     take_over_wifi: bool = parameter(
-        False, "Allow commands to FeitCSI, which deletes every WiFi interface of its computer."
+        False,
+        "Allow the driver to send commands to FeitCSI. FeitCSI then deletes every WiFi "
+        "interface of the computer that it runs on.",
     )
-    loop: bool = parameter(False, "Repeat a capture without end.")
-    silence_s: float = parameter(5.0, "Seconds without a packet before a warning.", 0.1, 3600.0)
+    loop: bool = parameter(False, "If the source is a capture file, replay it in an endless loop.")
+    silence_s: float = parameter(
+        5.0, "Time without a CSI packet, in seconds, after which the driver warns.", 0.1, 3600.0
+    )
 
 
 class CsiDriver(WiviNode[DriverSettings]):
@@ -144,7 +153,10 @@ class CsiDriver(WiviNode[DriverSettings]):
         if self._other_sender:
             return f"Packets come from {self._other_sender}, which `senders` does not list."
         if self._other_sender == "":
-            return "The packets name no sender: clear `senders`, or load with connector_log=0x5."
+            return (
+                "The packets name no sender. Clear `senders`, or load iwlwifi with "
+                "connector_log=0x5."
+            )
         if isinstance(feed, Replay):
             return "The capture has a gap."
         if feed.bytes_read > self._bytes_then:
@@ -153,7 +165,10 @@ class CsiDriver(WiviNode[DriverSettings]):
                 f"Other likely causes: {LIKELY_CAUSES[feed.format]}."
             )
         if "permi" in feed.problem.lower():
-            return f"{feed.problem}. Netlink needs CAP_NET_ADMIN; a serial port, the group dialout."
+            return (
+                f"{feed.problem}. Netlink needs CAP_NET_ADMIN, and a serial port needs the group "
+                "dialout."
+            )
         problem = f"{feed.problem}. " if feed.problem else ""
         return f"{problem}Likely causes: {LIKELY_CAUSES[feed.format]}."
 

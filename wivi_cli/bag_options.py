@@ -4,12 +4,23 @@ from typing import Annotated
 
 from typer import Option
 
-Namespace = Annotated[str | None, Option(help="The robot to take, where there are several.")]
-PoseTopic = Annotated[str | None, Option(help="Take poses in the map from this topic, not TF.")]
-MapFrame = Annotated[str | None, Option(help="By default, map.")]
-BaseFrame = Annotated[str | None, Option(help="By default, base_link or base_footprint.")]
+Namespace = Annotated[
+    str | None, Option(help="The namespace of the robot, if there are several robots.")
+]
+PoseTopic = Annotated[
+    str | None, Option(help="Read the robot's pose in the map from this topic, instead of TF.")
+]
+MapFrame = Annotated[str | None, Option(help="The TF frame of the map. By default, map.")]
+BaseFrame = Annotated[
+    str | None,
+    Option(help="The TF frame of the robot's base. By default, base_link or base_footprint."),
+]
 CameraTopics = Annotated[
-    str, Option(metavar="NAME:=TOPIC,...", help="Name the cameras, as in the nodes' camera_topics.")
+    str,
+    Option(
+        metavar="NAME:=TOPIC,...",
+        help="A name and an image topic for each camera, as in the nodes' camera_topics.",
+    ),
 ]
 
 

@@ -34,7 +34,9 @@ from wivi_ros.parameters import (
 
 @dataclass(frozen=True)
 class NodeSettings:
-    autostart: bool = parameter(True, "Configure and activate without a lifecycle manager.")
+    autostart: bool = parameter(
+        True, "Configure and activate the node at its start, without a lifecycle manager."
+    )
 
 
 Settings = TypeVar("Settings", bound=NodeSettings)

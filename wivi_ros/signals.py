@@ -28,13 +28,16 @@ _SLOWEST_SCANS_S = 15.0
 
 @dataclass(frozen=True)
 class SignalSettings(NodeSettings):
-    cameras: tuple[str, ...] = parameter((), "Names of the cameras to use. Empty uses all.")
+    cameras: tuple[str, ...] = parameter(
+        (), "Names of the cameras to use. If the list is empty, all cameras are used."
+    )
     camera_topics: tuple[str, ...] = parameter(
         (), "NAME:=TOPIC for each camera whose images are not on camera_NAME/image_raw."
     )
     image_transport: str = parameter(
         "auto",
-        "Whether to take raw or compressed images. auto takes raw ones if both are published.",
+        "Whether to subscribe to raw or compressed images. auto uses raw images if both are "
+        "published.",
         choices=("auto", "raw", "compressed"),
     )
     reliability: str = parameter(
@@ -43,20 +46,23 @@ class SignalSettings(NodeSettings):
         choices=RELIABILITIES,
     )
     max_frame_age_s: float = parameter(
-        MaxAges.frame_s, "Seconds after its arrival for which an image is used.", 0.05, 10
+        MaxAges.frame_s, "Maximum age of a usable image, in seconds since its arrival.", 0.05, 10
     )
     max_csi_age_s: float = parameter(
-        MaxAges.csi_s, "Seconds after its capture for which CSI is used.", 0.05, 60
+        MaxAges.csi_s, "Maximum age of usable CSI, in seconds since its capture.", 0.05, 60
     )
     max_scan_age_s: float = parameter(
         MaxAges.scan_s,
-        "Seconds for which a WiFi scan is used. With slower scans, each lasts until the next.",
+        "Maximum age of a usable WiFi scan, in seconds. If scans come less often, each is used "
+        "until the next is due, for up to 15 s.",
         0.05,
         60,
     )
-    map_frame: str = parameter("map", "TF frame of the survey's poses.")
+    map_frame: str = parameter("map", "TF frame of the map, in which all poses are given.")
     odom_frame: str = parameter("odom", "TF frame of the odometry.")
-    base_frame: str = parameter("base_link", "TF frame on the robot that is localized.")
+    base_frame: str = parameter(
+        "base_link", "TF frame of the robot's base, whose pose is estimated."
+    )
 
     def __post_init__(self) -> None:
         for name in [*self.cameras, *self.topics_by_camera]:
@@ -71,7 +77,7 @@ class SignalSettings(NodeSettings):
 def _check_camera_name(name: str) -> None:
     if not re.fullmatch(r"[A-Za-z0-9]+(_[A-Za-z0-9]+)*", name):
         raise WiviError(
-            f"No topic can be named after the camera '{name}'. A camera's name may hold "
+            f"The camera name '{name}' cannot be part of a topic name. A camera's name may hold "
             "only letters, digits and single underscores."
         )
 

@@ -104,7 +104,9 @@ class TopicHealth:
                 f"{self.topic} is stamped {abs(self.skew_s):.1f} s "
                 f"{'behind' if self.skew_s > 0 else 'ahead of'} this node's clock. Synchronise "
                 "the computers' clocks, or for a bag or a simulator set use_sim_time."
-            ) + (" An overloaded computer or network causes this too." if self.skew_s > 0 else "")
+            ) + (
+                " An overloaded computer or network can also cause this." if self.skew_s > 0 else ""
+            )
         return f"{self.topic}: {self._fault}" if time.monotonic() < self._fault_until else ""
 
     def _silence(self, now_s: float) -> str:

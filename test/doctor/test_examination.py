@@ -116,9 +116,9 @@ def test_other_calibrated_cameras_may_use_a_model(complaints, sim_localizer):
 
 def test_a_model_of_another_robot_and_site_does_not_fit(complaints, sim_localizer):
     text = complaints(Drive().events(), sim_localizer)
-    assert "it knows the cameras back, right, which are not here" in text
+    assert "it knows the cameras back, right, which send no images" in text
     assert "FAIL  model: it knows 0 of the 1 access points" in text
-    assert "here is: 2 antennas x 1 streams x 3 subcarriers" in text
+    assert "arrives is: 2 antennas x 1 streams x 3 subcarriers" in text
     assert "FAIL  map: The map is not the one that was surveyed" in text and "trial fix" in text
 
 

@@ -46,7 +46,7 @@ def test_shades_become_states(saved, pixels, fields):
     ("fields", "cause"),
     [
         ({"origin": [0, 0, 90]}, "degrees"),
-        ({"resolution": 0}, "metres a cell"),
+        ({"resolution": 0}, "metres per cell"),
         ({"free_thresh": 25}, "free_thresh <= occupied_thresh"),
         ({"image": "other.pgm"}, "'other.pgm', which is not in"),
         ({"image": "map.yaml"}, "not a readable"),

@@ -29,7 +29,8 @@ def check_transforms(robot: Robot, surveying: bool) -> Iterator[Finding]:
             "clock",
             "simulated time, so run the nodes with use_sim_time:=true."
             if simulated
-            else f"the robot's is {ahead_s:+.0f} s from the listener's. Synchronise with chrony.",
+            else f"the robot's clock differs by {ahead_s:+.0f} s from the computer that received "
+            "the messages. Synchronise them with chrony.",
         )
     if conflict_s := SlamDoubts(motion).conflict_s:
         yield Finding(
@@ -70,7 +71,10 @@ def check_calibrations(robot: Robot, surveyed: Mapping[str, Camera | None]) -> I
             if other != name and np.allclose(theirs.base_from_optical, camera.base_from_optical)
         ]
         if twins:
-            text += f" So is camera {twins[0]}: give each its own frame_id and transform."
+            text += (
+                f" Camera {twins[0]} has the same pose. Give each camera its own frame_id and "
+                "transform."
+            )
         yield Finding(Level.FAIL if twins else Level.OK, f"camera {name}", text)
 
 
@@ -96,7 +100,9 @@ def _map(robot: Robot) -> Finding:
     except WiviError as error:
         return Finding(Level.WARN, "map", str(error))
     if occupancy is None:
-        advice = "none. Record /map, so that answers keep to free space and reports show the walls."
+        advice = (
+            "none. Record /map, so that estimates stay in free space and reports show the walls."
+        )
         return Finding(Level.WARN, "map", advice)
     height_m, width_m = np.array(occupancy.cells.shape) * occupancy.resolution_m
     return Finding(Level.OK, "map", f"{width_m:.1f} x {height_m:.1f} m.")

@@ -40,17 +40,20 @@ def _camera_names(robot: Robot, manifest: Manifest) -> Iterator[Finding]:
     new = sorted(robot.cameras.keys() - manifest.cameras.keys())
     calibrated = [name for name in new if name in robot.calibrations]
     if calibrated:
-        text = f"it was surveyed with other cameras. These will work too: {', '.join(calibrated)}."
+        text = (
+            "it was surveyed with other cameras. These cameras will work too: "
+            f"{', '.join(calibrated)}."
+        )
         yield Finding(Level.OK, "model", text)
     elif missing:
         yield Finding(
             Level.FAIL if len(missing) == len(manifest.cameras) else Level.WARN,
             "model",
-            f"it knows the cameras {', '.join(missing)}, which are not here. Start their drivers, "
-            f"or name their topics, as in camera_topics:={missing[0]}:=TOPIC.",
+            f"it knows the cameras {', '.join(missing)}, which send no images. Start their "
+            f"drivers, or name their topics, as in camera_topics:={missing[0]}:=TOPIC.",
         )
     for name in sorted(set(new) - set(calibrated)):
-        advice = "the model does not know it, so it needs a camera_info and a transform."
+        advice = "this camera was not surveyed, so it needs a camera_info and a transform."
         yield Finding(Level.WARN, f"camera {name}", advice)
 
 
@@ -65,8 +68,8 @@ def _calibrations(robot: Robot, manifest: Manifest) -> Iterator[Finding]:
                 yield Finding(
                     Level.OK,
                     f"camera {name}",
-                    f"its calibration is {shift_m:.2f} m, {turn:.0f}° and {zoom:+.0%} in focal "
-                    "length from the survey's. The new values will be used.",
+                    f"its calibration differs from the survey's by {shift_m:.2f} m, {turn:.0f}° "
+                    f"and {zoom:+.0%} in focal length. The new values will be used.",
                 )
 
 
@@ -80,8 +83,8 @@ def _csi(bursts: list[Csi], manifest: Manifest) -> Iterator[Finding]:
         yield Finding(
             Level.WARN if heard & set(manifest.csi_links) or not heard else Level.FAIL,
             "model",
-            f"it knows the CSI of {link}, and here is: {others}. "
-            "Use the survey's sender, bandwidth and antennas, or survey again.",
+            f"it knows the CSI of {link}, but the CSI that arrives is: {others}. Use the survey's "
+            "sender, bandwidth and antennas, or survey again.",
         )
 
 
@@ -118,5 +121,5 @@ def _map(robot: Robot, model: Model) -> Iterator[Finding]:
     else:
         floors = " or ".join(name for name in shares if name and shares[name] <= EDITED_SHARE)
         yield Finding(
-            Level.OK, "map", f"the one that was surveyed{floors and ', on floor '}{floors}."
+            Level.OK, "map", f"it is the map that was surveyed{floors and ', on floor '}{floors}."
         )

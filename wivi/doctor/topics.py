@@ -35,9 +35,15 @@ def check_signals(robot: Robot) -> Iterator[Finding]:
             "on a live robot, check ROS_DOMAIN_ID too.",
         )
     elif not robot.cameras:
-        yield Finding(Level.WARN, "cameras", "none. WiFi alone gives metres, and no heading.")
+        yield Finding(
+            Level.WARN,
+            "cameras",
+            "none. With WiFi alone, the error is metres, and a fix has no heading.",
+        )
     elif not robot.csi and not robot.scans:
-        advice = "none. Start rssi_scanner or csi_driver, which tell look-alike places apart."
+        advice = (
+            "none. Start rssi_scanner or csi_driver. WiFi distinguishes places that look alike."
+        )
         yield Finding(Level.WARN, "WiFi", advice)
     for stream in robot.traffic.streams.values():
         ours = re.search(r"/(wifi/\w+|camera_\w+/image_raw)$", stream.name)
@@ -92,9 +98,9 @@ def _contents(robot: Robot, stream: Stream) -> Finding:
         if isinstance(signal, Frame):
             what = "{1} x {0}".format(*signal.grey().shape)
         elif isinstance(signal, Csi):
-            what = "{} packets of {} x {} x {} in the last".format(*signal.values.shape)
+            what = "{} packets of {} x {} x {} in the last message".format(*signal.values.shape)
         elif signal.rssi_dbm:
-            what = f"{len(signal.rssi_dbm)} access points in the last"
+            what = f"{len(signal.rssi_dbm)} access points in the last scan"
         else:
             advice = "the last scan heard nothing. Check rssi_scanner's interface."
             return Finding(Level.WARN, stream.name, advice)
@@ -118,7 +124,11 @@ def _gaps(robot: Robot, stream: Stream) -> Iterator[Finding]:
             stream.name,
             f"too old to use {share:.0%} of the time, and silent for up to {gaps_s.max():.1f} s. "
             "Raise its rate, or find what drops its messages"
-            + (": raw images are best sent compressed." if stream.topic.kind == "Image" else "."),
+            + (
+                ". Compressed images are lost less often than raw images."
+                if stream.topic.kind == "Image"
+                else "."
+            ),
         )
 
 

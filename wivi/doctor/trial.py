@@ -104,7 +104,7 @@ def _last_answer(estimate: Estimate, slam: Pose | None) -> Finding:
         text += f", {math.dist(pose.xy, slam.xy):.2f} m from the SLAM pose"
     if estimate.status is Status.OK and not (slam and disagrees(estimate.hypotheses[0], slam)):
         return Finding(Level.OK, "trial fix", f"{text}.")
-    advice = "If it is so in many places, check that this is the map that was surveyed."
+    advice = "If this happens in many places, check that this is the map that was surveyed."
     return Finding(
         Level.WARN, "trial fix", " ".join(filter(None, [f"{text}.", estimate.reason, advice]))
     )

@@ -73,7 +73,7 @@ def calibration_figure(scores: Scores) -> Figure:
     if scores.share(Status.OK):
         levels = np.linspace(0, 0.999, 101)
         axes.plot(levels, [scores.coverage(level) or 0 for level in levels], label="ok answers")
-    axes.set(xlabel="Probability of the ellipse", ylabel="Share of truths inside")
+    axes.set(xlabel="Probability of the ellipse", ylabel="Share of true poses inside")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.3)

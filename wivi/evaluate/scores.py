@@ -149,7 +149,7 @@ def score(outcomes: Sequence[Outcome], points: np.ndarray) -> Scores:
     if not pairs:
         raise WiviError(
             "No query has a true pose to score against. A table needs columns x and y, and a bag "
-            "the transform from the map to the robot. `wivi locate` needs neither."
+            "needs the transform from the map to the robot. `wivi locate` needs neither."
         )
     has_floors = any(truth.floor for _, truth in pairs) and any(o.estimate.floor for o, _ in pairs)
     errors_m, turns_rad, levels, right_floors, wrong = [], [], [], [], []

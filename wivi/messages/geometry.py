@@ -69,11 +69,11 @@ def camera_from_message(info: Any, base_from_frame: np.ndarray, rectified: bool 
     elif not any(distortion):
         distortion = ()
     if not is_calibrated(info):
-        raise WiviError("Its camera_info has no calibration. Run camera_calibration on it.")
+        raise WiviError("Its camera_info has no calibration. Run camera_calibration on the camera.")
     if len(distortion) not in ((4,) if fisheye else DISTORTION_LENGTHS):
         raise WiviError(
-            f"Its lens, {info.distortion_model!r} with {len(distortion)} coefficients, is none of "
-            "plumb_bob, rational_polynomial and equidistant."
+            f"Its distortion model, {info.distortion_model!r} with {len(distortion)} "
+            "coefficients, is none of plumb_bob, rational_polynomial and equidistant."
         )
     rotation = base_from_frame[:3, :3]
     # Drivers often name the camera's link, whose z is upright, where the optical frame belongs.
@@ -107,8 +107,8 @@ def occupancy_from_message(grid: Any) -> OccupancyMap:
     sound = 0 < info.resolution < math.inf and np.isfinite(origin.vector).all()
     if not sound or not 0 < info.height * info.width == len(values):
         raise WiviError(
-            f"A map of {info.width} x {info.height} cells, each {info.resolution:g} m, "
-            f"with {len(values)} values and its origin at {origin.vector}, makes no sense."
+            f"A map of {info.width} x {info.height} cells, each {info.resolution:g} m, with "
+            f"{len(values)} values and its origin at {origin.vector}, is not valid."
         )
     cells = np.full(len(values), UNKNOWN, np.int8)
     cells[(values >= 0) & (values <= _FREE_UP_TO)] = FREE

@@ -39,7 +39,10 @@ class Imported:
         mended = f"; {self.relabelled} got a new label" if self.relabelled else ""
         lines = [f"{self.path}: added {self.added} samples{mended}{known}."]
         if not (self.added or self.relabelled):
-            lines.append("  To replace them, as with a new rig.yaml, `wivi prune --survey` first.")
+            lines.append(
+                "  To replace them, for example after a change to rig.yaml, run `wivi prune "
+                "--survey` first."
+            )
         lines += [f"  Dropped {count} {what}." for what, count in self.dropped.items()]
         return "\n".join(lines + [f"  {note}" for note in self.notes])
 
@@ -126,8 +129,8 @@ def _check(
     notes = [*checked.label_notes("Set aside"), *checked.camera_notes()]
     if "" in (floors := {label.pose.floor for label in everything}) and len(floors) > 1:
         notes.append(
-            "The earlier surveys name no floor, so they count as a floor of their own. "
-            f"`wivi import NEW.db {site.path} --floor NAME` makes a copy in which it has a name."
+            "The earlier surveys name no floor, so they count as a floor of their own. `wivi "
+            f"import NEW.db {site.path} --floor NAME` makes a copy in which that floor has a name."
         )
     return tuple(notes)
 

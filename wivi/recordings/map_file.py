@@ -25,7 +25,9 @@ def read_map(path: Path | str) -> OccupancyMap:
     fields = read_yaml(path)
     resolution_m = number(fields.get("resolution"), f"{path}: resolution")
     if not 0.001 <= resolution_m <= 10:
-        raise WiviError(f"{path}: resolution is {resolution_m:g}; it is metres a cell, like 0.05.")
+        raise WiviError(
+            f"{path}: resolution is {resolution_m:g}. It must be in metres per cell, such as 0.05."
+        )
     x, y, yaw = numbers(fields.get("origin"), f"{path}: origin (x, y, yaw)", 3)
     origin = Pose(x, y, radians(yaw, f"{path}: the origin's yaw"))
     free = number(fields.get("free_thresh"), f"{path}: free_thresh")

@@ -76,7 +76,7 @@ class Recording(ABC):
     def _drop(self, what: str, example: object = None) -> None:
         """Counts something left out, and shows the first example of each kind."""
         if example and not self.dropped[what]:
-            log.warning("%s: leaving out %s, such as this: %s", self.path, what, example)
+            log.warning("%s: leaving out %s. For example: %s", self.path, what, example)
         self.dropped[what] += 1
 
     def _checked(self, frame: Frame, where: str) -> Frame | None:

@@ -46,7 +46,9 @@ def _camera(entry: object, where: str) -> Camera:
     width, height = numbers(fields["size"], f"{where}: size", 2)
     intrinsics = numbers(fields["intrinsics"], f"{where}: intrinsics (fx, fy, cx, cy)", 4)
     if min(width, height, *intrinsics[:2]) < 1:
-        raise WiviError(f"{where}: the size and the focal lengths are pixels, so at least 1.")
+        raise WiviError(
+            f"{where}: the size and the focal lengths are in pixels, and must be at least 1."
+        )
     counts = (0, 4) if fisheye else DISTORTION_LENGTHS
     rpy = numbers(fields["rpy"], f"{where}: rpy", 3)
     radians(max(rpy, key=abs), f"{where}: an angle in rpy")

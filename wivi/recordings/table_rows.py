@@ -149,8 +149,8 @@ def _row(
 ) -> Row:
     if any(cells[len(columns) :]):
         raise WiviError(
-            f"{where} has {len(cells)} cells, and the header {len(columns)}. "
-            "With decimal commas, separate the cells with semicolons."
+            f"{where} has {len(cells)} cells, but the header has {len(columns)}. With decimal "
+            "commas, separate the cells with semicolons."
         )
     values, rssi_dbm, images, csi, floor = {}, {}, {}, "", ""
     for column, unit, cell in zip(columns, units, cells, strict=False):
@@ -168,7 +168,9 @@ def _row(
                 rssi_dbm[sys.intern(name)] = dbm
         elif column in FACTORS:
             if delimiter == "," and _THOUSANDS.fullmatch(cell):
-                raise WiviError(f"{where}: {column} is '{cell}', which is ambiguous. Use a point.")
+                raise WiviError(
+                    f"{where}: {column} is '{cell}', which is ambiguous. Use a decimal point."
+                )
             values[column] = quantity(cell, column, unit, f"{where}: {column}")
             if abs(values[column]) > (1e11 if column == "time" else MAX_COORDINATE_M):
                 raise WiviError(

@@ -18,7 +18,9 @@ def read_text(path: Path, max_bytes: int) -> str:
     if not path.is_file():
         raise WiviError(f"There is no file {path}.")
     if (size := path.stat().st_size) > max_bytes:
-        raise WiviError(f"{path} has {size:,} bytes, and the limit for its kind is {max_bytes:,}.")
+        raise WiviError(
+            f"{path} has {size:,} bytes, and the limit for this kind of file is {max_bytes:,}."
+        )
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:

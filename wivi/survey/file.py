@@ -24,8 +24,8 @@ BUSY_TIMEOUT_S = 60
 # Python 3.10 gives no error codes, only SQLite's own words.
 _ADVICE = {
     "disk is full": "cannot be written: the disk is full. Free some space; nothing was changed",
-    "disk I/O": "met a disk error; the disk may be full or failing. Nothing was changed",
-    "locked": "is held by another program, such as a long `wivi import`. Try again when it ends",
+    "disk I/O": "had a disk error; the disk may be full or failing. Nothing was changed",
+    "locked": "is locked by another program, such as a long `wivi import`. Try again when it ends",
     "readonly": "cannot be written: it, or its folder, is read-only",
     "unable to open": "cannot be opened: check that its folder exists and may be written",
     "not a database": "is not a survey database, or its first bytes are damaged",

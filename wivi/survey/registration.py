@@ -74,8 +74,8 @@ def register(old: OccupancyMap, new: OccupancyMap, surveyed_xy: np.ndarray) -> P
             raise WiviError(
                 f"The two maps fit in more than one way, {apart_m:.1f} m and "
                 f"{abs(math.degrees(best.turn_to(motion))):.0f}° apart, with {misfit:.0%} and "
-                f"{other:.0%} of the walls differing. The building is too symmetric to tell, "
-                "so survey again in the new map."
+                f"{other:.0%} of the walls differing. The building is too symmetric to choose "
+                "between them, so survey again in the new map."
             )
     return best
 

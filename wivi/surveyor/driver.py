@@ -104,9 +104,11 @@ class Driver:
             )
             state = yield from self._send_until_accepted(goal)
         if state is GoalState.CANCELLED:
-            raise WiviError("Someone cancelled the surveyor's goal in Nav2. Ask again to resume.")
+            raise WiviError(
+                "Someone cancelled the surveyor's goal in Nav2. Send the same goal again to resume."
+            )
         if state is GoalState.SERVER_GONE:
-            raise WiviError("Nav2 is no longer running. Ask again to resume.")
+            raise WiviError("Nav2 is no longer running. Send the same goal again to resume.")
         return state is GoalState.SUCCEEDED
 
     def _send_until_accepted(self, goal: Pose) -> Steps[GoalState]:
@@ -158,7 +160,8 @@ class Driver:
             if collector.step(self.now_s(), request=True):
                 return None
             return (
-                collector.reason_to_wait(self.now_s()) or "TF has not reached the signals' stamps"
+                collector.reason_to_wait(self.now_s())
+                or "TF has no transform yet for the time of the signals"
             )
 
         return (yield from self.wait_until(reason_to_wait))

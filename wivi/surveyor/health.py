@@ -183,7 +183,9 @@ def health_lines(database: SurveyDatabase) -> list[str]:
                 for area in areas[:listed]
             ),
         ]
-        lines += [f"  and {len(areas) - listed} better ones"] * (len(areas) > listed)
+        lines += [f"  and {len(areas) - listed} more areas with better results"] * (
+            len(areas) > listed
+        )
     return lines
 
 

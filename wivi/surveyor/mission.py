@@ -114,7 +114,9 @@ class Mission:
             while True:
                 self._check_labels()
                 if self._robot.navigator.others_goals != others_goals:
-                    raise WiviError("Gave way to another client's goal. Ask again to resume.")
+                    raise WiviError(
+                        "Gave way to another client's goal. Send the same goal again to resume."
+                    )
                 try:
                     activity = next(steps)
                 except StopIteration as end:
@@ -244,11 +246,14 @@ class Mission:
 
     def _check_labels(self) -> None:
         if self._validator.floor != self._settings.floor:
-            raise WiviError("The floor changed. To resume, go back to that floor and ask again.")
+            raise WiviError(
+                "The floor changed. To resume, return to the floor of this route and send the "
+                "same goal again."
+            )
         if refusal := self._validator.refusal(self._robot.now_s()):
             raise WiviError(refusal)
 
     def _pose(self) -> Pose:
         if (reading := self._validator.trust.reading) is None:
-            raise WiviError("The clock was reset. Ask again to resume.")
+            raise WiviError("The clock was reset. Send the same goal again to resume.")
         return reading.pose

@@ -39,17 +39,22 @@ def command(
         Path | None,
         Argument(
             metavar="[FOLDER]",
-            help="Searched for survey*.csv with test*.csv beside it. By default, the simulator.",
+            help="A folder of data sets. Each is a survey*.csv with a test*.csv beside it. By "
+            "default, the simulator is used.",
         ),
     ] = None,
     part: Annotated[
         list[str] | None,
         Option(
-            help=f"A part or a group; repeat for more. By default errors and speed. {_CHOICES}."
+            help="A part or a group to run. The option can be repeated. By default, errors and "
+            f"speed. The groups and their parts are: {_CHOICES}."
         ),
     ] = None,
     data: Annotated[
-        list[str] | None, Option(help="Only the data sets whose names contain this; repeatable.")
+        list[str] | None,
+        Option(
+            help="Use only the data sets whose names contain this text. The option can be repeated."
+        ),
     ] = None,
     method: Annotated[str | None, Option(help="The method to train, as for `wivi train`.")] = None,
     queries: Annotated[
@@ -62,11 +67,16 @@ def command(
     ] = None,
     rooms: Annotated[int, Option(help="Rooms in the simulated building: 1 or an even number.")] = 6,
     seed: Annotated[
-        int, Option(min=0, help="The seed of the first building that reliability generates.")
+        int,
+        Option(min=0, help="The seed of the first building that the part reliability generates."),
     ] = 1000,
     report: Annotated[
         Path | None,
-        Option(metavar="FOLDER", file_okay=False, help="Write the reliability diagram there."),
+        Option(
+            metavar="FOLDER",
+            file_okay=False,
+            help="Write the reliability diagram into this folder.",
+        ),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON rather than Markdown.")] = False,
 ) -> None:

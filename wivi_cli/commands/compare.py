@@ -14,7 +14,9 @@ def command(
     queries: Queries,
     report: Annotated[
         Path,
-        Option(metavar="FOLDER", file_okay=False, help="Where tables.md and the CDF plots go."),
+        Option(
+            metavar="FOLDER", file_okay=False, help="The folder for tables.md and the CDF plots."
+        ),
     ] = Path("comparison"),
     grid: Annotated[
         float | None, Option(min=0.01, help="Metres between reference points, as for `wivi train`.")
@@ -22,9 +24,11 @@ def command(
     threads: Annotated[
         int | None, Option(min=1, help="The number of threads. By default, one for each core.")
     ] = None,
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same errors.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, help="Random seed. The same seed gives the same results.")
+    ] = 0,
     epochs: Annotated[
-        int | None, Option(min=1, help="Passes over the survey, for every variant.")
+        int | None, Option(min=1, help="The number of training epochs of every variant.")
     ] = None,
     namespace: Namespace = None,
     pose_topic: PoseTopic = None,

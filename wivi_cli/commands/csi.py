@@ -10,7 +10,8 @@ def command(
     capture: Annotated[Path, Argument(metavar="CAPTURE", help="A CSI file of any known format.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     plot: Annotated[
-        Path | None, Option(metavar="FILE.png", help="Draw amplitude, phase and power.")
+        Path | None,
+        Option(metavar="FILE.png", help="Plot amplitude, phase and power to this file."),
     ] = None,
 ) -> None:
     """Show what a CSI capture holds."""

@@ -8,18 +8,25 @@ from typer import Option
 
 def command(
     method: Annotated[
-        str, Option(help="lrf-wivi, jvwl, lrf-wivi-paper or jvwl-paper.")
+        str, Option(help="The method: lrf-wivi, jvwl, lrf-wivi-paper or jvwl-paper.")
     ] = "lrf-wivi",
     out: Annotated[
         Path,
-        Option(metavar="FOLDER", help="Where the maps, the survey, the model and the picture go."),
+        Option(
+            metavar="FOLDER", help="The folder for the maps, the survey, the model and the picture."
+        ),
     ] = Path("out/demo"),
     surveyor: Annotated[
-        bool, Option("--surveyor", help="Let the surveyor node survey, rather than record a bag.")
+        bool,
+        Option("--surveyor", help="Survey with the surveyor node, instead of recording a bag."),
     ] = False,
     rooms: Annotated[int, Option(help="Rooms on each floor: 1 or an even number.")] = 4,
-    floors: Annotated[int, Option(help="With more than one, the robot rides the lift.")] = 2,
-    seed: Annotated[int, Option(min=0, help="Another seed gives another building.")] = 0,
+    floors: Annotated[
+        int, Option(help="The number of floors. With more than one, the robot rides the lift.")
+    ] = 2,
+    seed: Annotated[
+        int, Option(min=0, help="Random seed. Another seed gives another building.")
+    ] = 0,
 ) -> None:
     """Survey a simulated building, train, and localize in it with the real ROS nodes."""
     from importlib.util import find_spec

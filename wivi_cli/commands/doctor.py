@@ -18,19 +18,26 @@ from wivi_cli.bag_options import (
 
 def command(
     bag: Annotated[
-        Path | None, Argument(metavar="[BAG]", help="Without one, the live robot is checked.")
+        Path | None,
+        Argument(metavar="[BAG]", help="The bag to check. By default, the live robot is checked."),
     ] = None,
     model: Annotated[
-        Path | None, Option(help="Check for localizing with this model, not for a survey.")
+        Path | None,
+        Option(
+            help="Check whether the robot can localize with this model. By default, the "
+            "check is whether it can survey."
+        ),
     ] = None,
-    seconds: Annotated[float, Option(min=1, max=600, help="How long to listen, live.")] = 8,
+    seconds: Annotated[
+        float, Option(min=1, max=600, help="Seconds for which to listen to a live robot.")
+    ] = 8,
     namespace: Namespace = None,
     pose_topic: PoseTopic = None,
     map_frame: MapFrame = None,
     base_frame: BaseFrame = None,
     camera_topics: CameraTopics = "",
 ) -> None:
-    """Check a live robot or a bag, and say what to fix. Exits with 1 if something must be."""
+    """Check a live robot or a bag, and say what to fix. Exits with 1 if a check fails."""
     from wivi import WiviError, load_model
     from wivi.doctor.examination import examine, report
     from wivi.doctor.finding import Level

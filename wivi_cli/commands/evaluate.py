@@ -26,7 +26,8 @@ def command(
         Option(
             metavar="FOLDER",
             file_okay=False,
-            help="Write report.html there, and both trajectories in TUM format.",
+            help="Write report.html into this folder, with the true and the estimated trajectory "
+            "in TUM format.",
         ),
     ] = None,
     database: Annotated[

@@ -17,7 +17,8 @@ from wivi_cli.bag_options import (
 
 def command(
     database: Annotated[
-        Path, Argument(metavar="SITE.db", help="The survey database; made if it is not there.")
+        Path,
+        Argument(metavar="SITE.db", help="The survey database. It is created if it is missing."),
     ],
     inputs: Annotated[
         list[Path],
@@ -27,13 +28,24 @@ def command(
         ),
     ],
     floor: Annotated[
-        str, Option(metavar="NAME", help="The floor of the inputs, in a building with several.")
+        str,
+        Option(metavar="NAME", help="The floor of the inputs, in a building with several floors."),
     ] = "",
     distance: Annotated[
-        float | None, Option(min=0, help="Metres between a bag's samples; 0 keeps every moment.")
+        float | None,
+        Option(
+            min=0,
+            help="Take a sample from a bag each time the robot has moved this many metres. "
+            "By default, 0.2. With 0, every moment is kept.",
+        ),
     ] = None,
     turn: Annotated[
-        float | None, Option(min=0, help="A turn of this many radians also earns a sample.")
+        float | None,
+        Option(
+            min=0,
+            help="Also take a sample each time the robot has turned this many radians. By "
+            "default, 0.25.",
+        ),
     ] = None,
     namespace: Namespace = None,
     pose_topic: PoseTopic = None,
@@ -41,7 +53,7 @@ def command(
     base_frame: BaseFrame = None,
     camera_topics: CameraTopics = "",
 ) -> None:
-    """Add recordings or other databases to a survey database: all of them, or none."""
+    """Add recordings or other databases to a survey database. If one fails, none is added."""
     from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.importing import import_recordings
     from wivi.survey.thinning import Thinning

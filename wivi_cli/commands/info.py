@@ -13,8 +13,8 @@ def command(
         Option(
             metavar="FOLDER",
             file_okay=False,
-            help="For a model: write report.html there, which shows on each floor's map where "
-            "the model is accurate, ambiguous or unsurveyed.",
+            help="For a model: write report.html into this folder. It shows on each floor's map "
+            "where the model is accurate, ambiguous or unsurveyed.",
         ),
     ] = None,
     rig: Annotated[

@@ -17,9 +17,11 @@ from wivi_cli.bag_options import (
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="The folder that `wivi train` wrote.")]
 Queries = Annotated[Path, Argument(metavar="INPUT", help="A rosbag2 or a survey table.")]
 Track = Annotated[
-    bool, Option("--track", help="Follow the queries as one drive, with their odometry.")
+    bool, Option("--track", help="Track the queries as one drive, using their odometry.")
 ]
-Threads = Annotated[int, Option(min=1, max=256, help="How many cores a query may use.")]
+Threads = Annotated[
+    int, Option(min=1, max=256, help="The number of CPU threads that one query may use.")
+]
 
 
 def command(
@@ -34,8 +36,9 @@ def command(
         Path | None,
         Option(
             metavar="FOLDER",
-            help="Write into this new folder each query beside the survey images that it matched, "
-            "and the evidence for each candidate.",
+            help="Write two files for each query into this new or empty folder: a picture of its "
+            "images with the survey images that they matched, and the evidence for each "
+            "candidate.",
         ),
     ] = None,
     namespace: Namespace = None,

@@ -11,17 +11,23 @@ from typer import Argument, BadParameter, Option
 def command(
     map_file: Annotated[Path, Argument(metavar="MAP.yaml", help="A Nav2 map.")],
     spacing: Annotated[
-        float | None, Option(metavar="M", help="Distance between stops. By default, 1.5.")
+        float | None,
+        Option(metavar="M", help="Distance between stops, in metres. By default, 1.5."),
     ] = None,
     start: Annotated[
         str | None,
-        Option(metavar="X,Y", help="Where the robot is. By default, in the largest free region."),
+        Option(
+            metavar="X,Y",
+            help="The robot's start position, in metres. By default, it is in the largest "
+            "free region.",
+        ),
     ] = None,
     radius: Annotated[
-        float | None, Option(metavar="M", help="Radius of the robot. By default, 0.25.")
+        float | None, Option(metavar="M", help="Radius of the robot, in metres. By default, 0.25.")
     ] = None,
     keep_out: Annotated[
-        Path | None, Option(metavar="MASK.yaml", help="A map whose occupied cells are forbidden.")
+        Path | None,
+        Option(metavar="MASK.yaml", help="A Nav2 map whose occupied cells the route must avoid."),
     ] = None,
     speed: Annotated[
         float | None,
@@ -31,7 +37,8 @@ def command(
         int,
         Option(
             metavar="N",
-            help="Directions faced at each stop, for the time estimate. One camera needs 3 or 4.",
+            help="The number of directions to face at each stop, for the time estimate. One "
+            "camera needs 3 or 4.",
         ),
     ] = 1,
     picture: Annotated[

@@ -9,7 +9,7 @@ from typer import Argument, Option
 def command(
     database: Annotated[Path, Argument(metavar="SITE.db", help="The survey database.")],
     aside: Annotated[
-        bool, Option("--aside", help="Delete the samples that are retired or set aside, no others.")
+        bool, Option("--aside", help="Delete only samples that are retired or set aside.")
     ] = False,
     survey: Annotated[
         list[int] | None,
@@ -21,14 +21,20 @@ def command(
     ] = None,
     floor: Annotated[str | None, Option(metavar="NAME", help="Select this floor.")] = None,
     since: Annotated[
-        str | None, Option(metavar="DATE", help="Select from this ISO date or time on (UTC).")
+        str | None,
+        Option(
+            metavar="DATE", help="Select samples taken at or after this ISO date or time (UTC)."
+        ),
     ] = None,
     before: Annotated[
-        str | None, Option(metavar="DATE", help="Select before this ISO date or time (UTC).")
+        str | None,
+        Option(metavar="DATE", help="Select samples taken before this ISO date or time (UTC)."),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say how many would go.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Count the samples, and delete nothing.")
+    ] = False,
 ) -> None:
-    """Delete samples for good: the retired ones, or all that match every option that selects."""
+    """Delete samples permanently: by default the retired ones, or all that match the options."""
     from wivi.errors import WiviError
     from wivi.recordings.typed import date
     from wivi.survey.database import SurveyDatabase

@@ -11,11 +11,14 @@ def command(
     database: Annotated[Path, Argument(metavar="SITE.db", help="The survey database.")],
     new_map: Annotated[Path, Argument(metavar="NEW_MAP.yaml", help="The redrawn Nav2 map.")],
     floor: Annotated[
-        str | None, Option(metavar="NAME", help="The map's floor, in a building with several.")
+        str | None,
+        Option(metavar="NAME", help="The map's floor, in a building with several floors."),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only say how the maps fit.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Report how the maps fit, and change nothing.")
+    ] = False,
 ) -> None:
-    """Move the surveys into the frame of a redrawn map. It refuses unless the fit is certain."""
+    """Move the surveys into the frame of a redrawn map, if the maps fit in exactly one way."""
     from wivi.recordings.map_file import read_map
     from wivi.survey.database import SurveyDatabase
     from wivi.survey.editing import realign

@@ -8,9 +8,15 @@ from typer import Argument, Option
 
 def command(
     database: Annotated[Path, Argument(metavar="SITE.db", help="The survey database.")],
-    survey: Annotated[list[int], Option(metavar="ID", help="By its number in `wivi info`.")],
+    survey: Annotated[
+        list[int], Option(metavar="ID", help="The survey to restore, by its number in `wivi info`.")
+    ],
     aside: Annotated[
-        bool, Option("--aside", help="Restore its samples that were set aside, not the retired.")
+        bool,
+        Option(
+            "--aside",
+            help="Restore the samples that were set aside, instead of the retired samples.",
+        ),
     ] = False,
 ) -> None:
     """Put a survey's retired samples back in use, as after a bad refresh."""

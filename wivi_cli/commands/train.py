@@ -21,20 +21,25 @@ def command(
     method: Annotated[
         str | None,
         Option(
-            help="lrf-wivi, jvwl, lrf-wivi-paper or jvwl-paper. By default, the one that suits "
-            "the survey's signals."
+            help="The method: lrf-wivi, jvwl, lrf-wivi-paper or jvwl-paper. By default, the "
+            "method that suits the survey's signals."
         ),
     ] = None,
     grid: Annotated[
         float | None,
-        Option(min=0.01, help="Metres between reference points. By default, found in the survey."),
+        Option(
+            min=0.01,
+            help="Metres between reference points. By default, this is estimated from the survey.",
+        ),
     ] = None,
     threads: Annotated[
-        int | None, Option(min=1, help="Threads to use. By default, one a core.")
+        int | None, Option(min=1, help="The number of threads. By default, one for each core.")
     ] = None,
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, help="Random seed. The same seed gives the same model.")
+    ] = 0,
     epochs: Annotated[
-        int | None, Option(min=1, help="Passes over the survey, for the -paper methods.")
+        int | None, Option(min=1, help="The number of training epochs, for the -paper methods.")
     ] = None,
     freeze_backbone: Annotated[
         bool,

@@ -10,17 +10,19 @@ from wivi_cli.commands.train import Weights
 
 def command(
     database: Annotated[Path, Argument(metavar="SITE.db", help="The survey database.")],
-    model: Annotated[Path, Argument(metavar="MODEL", help="The model folder, made if missing.")],
+    model: Annotated[
+        Path, Argument(metavar="MODEL", help="The model folder. It is created if it is missing.")
+    ],
     method: Annotated[
-        str | None, Option(help="The method to train. By default, the model's.")
+        str | None, Option(help="The method to train. By default, the model keeps its method.")
     ] = None,
     threads: Annotated[
-        int | None, Option(min=1, help="Threads to use. By default, one a core.")
+        int | None, Option(min=1, help="The number of threads. By default, one for each core.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON: `swapped` and `message`.")] = False,
     weights: Weights = None,
 ) -> None:
-    """Train on new surveys, and replace the model if they and the new model pass its tests."""
+    """Train on new surveys, and replace the model if the surveys and the new model pass tests."""
     import json
 
     from wivi.survey.database import SurveyDatabase

@@ -99,11 +99,12 @@ class AmclWatch:
             ]
         if not self.disagrees:
             return []
-        advice = "If AMCL is the one that is lost, call wivi/relocalize."
+        advice = "If AMCL's pose is wrong, call wivi/relocalize."
         if self._reseeds >= MAX_SEEDS:
             advice = (
-                f"AMCL was reseeded {self._reseeds} times and left the pose each time, so it is "
-                "not reseeded again. Check its map and laser, then call wivi/relocalize."
+                f"AMCL was reseeded {self._reseeds} times and moved away from the given pose each "
+                "time, so it is not reseeded again. Check its map and laser, then call "
+                "wivi/relocalize."
             )
         elif self._reseeds:
             advice = "AMCL has been reseeded."

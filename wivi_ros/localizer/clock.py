@@ -34,8 +34,8 @@ class ClockWatch:
             return ["use_sim_time is set, but /clock is silent or paused."]
         if now < self._jump_shown_until:
             return [
-                f"The clock jumped back by {self._jumped_s:.1f} s, as when a bag loops. "
-                "Tracking began anew."
+                f"The clock jumped back by {self._jumped_s:.1f} s, as when a bag loops. Tracking "
+                "has restarted."
             ]
         return []
 

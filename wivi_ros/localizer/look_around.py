@@ -69,7 +69,7 @@ class LookAround:
         if not request.data:
             response.message = "Stopped." if self._steps else "To start a turn, send data: true."
             response.success = True
-            self._end("That was requested.")
+            self._end("A service call stopped the turn.")
         elif self._steps:
             response.success, response.message = True, "The robot is already turning."
         elif self._is_localized():
@@ -77,7 +77,9 @@ class LookAround:
         elif self._odometry() is None:
             response.message = "The robot cannot turn, because there is no model or no odometry."
         elif not (self._has_nav2() or self._velocity_type()):
-            response.message = "The robot cannot turn: nothing serves spin or listens to cmd_vel."
+            response.message = (
+                "The robot cannot turn: no node serves the action spin or subscribes to cmd_vel."
+            )
         else:
             self._steps, self._unsure_s = self._turn(), self._node.now_s()
             self._timer.reset()
@@ -125,8 +127,13 @@ class LookAround:
     def _turn_directly(self) -> Steps:
         node, kind, start = self._node, self._velocity_type(), self._odometry()
         if kind is None or start is None:
-            return "Nav2 is not active, and nothing listens to cmd_vel or there is no odometry."
-        node.get_logger().warning("Looking around on cmd_vel, with no check for obstacles.")
+            return (
+                "Nav2 is not active, and a turn without Nav2 needs odometry and a subscriber to "
+                "cmd_vel."
+            )
+        node.get_logger().warning(
+            "Turning the robot directly through cmd_vel, with no check for obstacles."
+        )
         turning, others = Twist(angular=Vector3(z=TURN_RAD_S)), []
 
         def send(twist: Twist) -> None:
@@ -151,7 +158,7 @@ class LookAround:
                 if (pose := self._odometry()) is None:
                     return "The odometry has stopped."
                 if pose.distance_to(start) > _MAX_DISPLACEMENT_M:
-                    return "The robot has left its spot."
+                    return "The robot has moved away from where the turn started."
                 if abs(step_rad := last.turn_to(pose)) > _STALL_RAD:
                     last, last_s, turned_rad = pose, node.now_s(), turned_rad + abs(step_rad)
                 elif node.now_s() - last_s > _STALL_S:

@@ -10,9 +10,9 @@ from wivi_ros.camera_input import CameraInput
 def camera_mismatches(model: Model, cameras: Mapping[str, CameraInput], now_s: float) -> list[str]:
     known = model.manifest.cameras
     return [
-        f"The model {model.folder} knows the cameras {', '.join(known)}, but not {name}. Another "
-        f"camera needs a calibration on {camera.topics.info} and a transform to the base. If it "
-        "is a surveyed camera under another name, set camera_topics."
+        f"The model {model.folder} knows the cameras {', '.join(known)}, but not {name}. A camera "
+        f"that was not surveyed needs a calibration on {camera.topics.info} and a transform to "
+        "the base. If it is a surveyed camera under another name, set camera_topics."
         for name, camera in cameras.items()
         if name not in known and camera.health.is_alive(now_s) and camera.calibration is None
     ]

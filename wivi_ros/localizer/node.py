@@ -93,8 +93,9 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
         has_wifi = manifest.csi_links or manifest.access_points
         if not manifest.method.startswith(self.method) and has_wifi:
             self.get_logger().warning(
-                f"The model {localizer.model.folder} is of the method {manifest.method}, and this "
-                f"node is {self.method}'s. It works, but the other node suits it."
+                f"The model {localizer.model.folder} uses the method {manifest.method}, but this "
+                f"node is meant for {self.method}. The model works here too. To start its own "
+                "node, change the launch argument `method`."
             )
 
     def _connect(self, localizer: Localizer) -> None:
@@ -107,7 +108,9 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
         if is_first and remembered and self._inputs.tracker:
             self._inputs.tracker.remember(remembered)
             pose = remembered.pose
-            self.get_logger().info(f"The last pose was {pose.x:.2f}, {pose.y:.2f}.")
+            self.get_logger().info(
+                f"The last pose was {pose.x:.2f}, {pose.y:.2f}. It is used as a prior."
+            )
 
     def _is_certain(self) -> bool:
         """Whether the pose may be acted on, and is too probable for the next view to undo."""
@@ -191,7 +194,7 @@ class LocalizerNode(WiviNode[LocalizerSettings]):
         response.success, response.message = True, "Searching the whole survey."
         if self._amcl:
             self._amcl.request_seed()
-            response.message += " The first confident pose goes to initialpose."
+            response.message += " The first confident pose will be published on initialpose."
         return response
 
     def _start_anew(self) -> None:

@@ -15,7 +15,9 @@ class LocalizerSettings(TrackSettings, SignalSettings):
         False, "If the model cannot be read, keep running until wivi/load_model loads one."
     )
     threads: int = parameter(1, "Number of CPU threads that one fix may use.", 1, 64)
-    max_rate_hz: float = parameter(15.0, "Maximum number of fixes in a second.", 0.1, 100)
+    max_rate_hz: float = parameter(
+        15.0, "Maximum number of fixes (pose measurements) per second.", 0.1, 100
+    )
     use_odometry: bool = parameter(
         True, "Track the pose with the topic odom. If false, each fix is independent."
     )
@@ -24,7 +26,8 @@ class LocalizerSettings(TrackSettings, SignalSettings):
     )
     max_sigma_m: float = parameter(
         0.3,
-        "A pose with a larger standard deviation, in metres, is not sent to TF or AMCL.",
+        "Standard deviation of the position, in metres, above which a pose is not sent to TF or "
+        "AMCL.",
         0.01,
         10,
     )
@@ -35,10 +38,14 @@ class LocalizerSettings(TrackSettings, SignalSettings):
     )
 
     seed_amcl: bool = parameter(
-        True, "Publish initialpose until AMCL has started, and after each change of floor."
+        True,
+        "Send the pose to AMCL on initialpose until AMCL has started, and after each change "
+        "of floor.",
     )
     reseed_amcl: bool = parameter(
-        False, "Publish initialpose when the SLAM pose has disagreed for disagreement_s."
+        False,
+        "Send the pose to AMCL on initialpose when AMCL has disagreed with the fixes for "
+        "disagreement_s.",
     )
     disagreement_m: float = parameter(
         0.75, "Distance, in metres, above which the SLAM pose disagrees with a fix.", 0.05, 100
@@ -50,10 +57,16 @@ class LocalizerSettings(TrackSettings, SignalSettings):
         3.2,
     )
     disagreement_s: float = parameter(
-        5.0, "Seconds for which the SLAM pose must disagree before that is reported.", 0.0, 3600
+        5.0,
+        "Seconds for which the SLAM pose must disagree with the fixes before the status "
+        "reports it.",
+        0.0,
+        3600,
     )
 
     def __post_init__(self) -> None:
         SignalSettings.__post_init__(self)
         if self.publish_tf and not self.use_odometry:
-            raise WiviError("publish_tf needs use_odometry: map->odom corrects the odometry.")
+            raise WiviError(
+                "publish_tf needs use_odometry, because map->odom is a correction of the odometry."
+            )

@@ -21,7 +21,7 @@ def advice(estimate: Estimate, has_images: bool, publishes_tf: bool) -> str:
         return ""
     sentences = {
         "Nav2 cannot drive until the status is ok.": publishes_tf,
-        "The service wivi/look_around turns the robot.": has_images,
-        'A start pose comes from "2D Pose Estimate" in RViz.': True,
+        "To turn the robot, call the service wivi/look_around.": has_images,
+        'To give a start pose, use "2D Pose Estimate" in RViz.': True,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -17,13 +17,19 @@ class RobotSettings(NodeSettings):
     rooms: int = parameter(
         OFFICE, "Number of rooms: 1, or an even number along a corridor.", 1, MAX_ROOMS
     )
-    floors: int = parameter(1, "Number of floors. Several are named 1, 2 and so on.", 1, MAX_FLOORS)
+    floors: int = parameter(
+        1, "Number of floors. If there are several, they are named 1, 2 and so on.", 1, MAX_FLOORS
+    )
     seed: int = parameter(0, "Random seed. Another seed gives another building.", 0)
     day: int = parameter(
         0, "Days since the map was made. Light and furniture differ each day.", 0, 3650, live=True
     )
     redecorated: int = parameter(
-        -1, "The redecorated quarter: 0 SW, 1 SE, 2 NW, 3 NE, or -1 for none.", -1, 3, live=True
+        -1,
+        "Quarter of the building that is redecorated: 0 SW, 1 SE, 2 NW, 3 NE, or -1 for none.",
+        -1,
+        3,
+        live=True,
     )
     moved_access_point: int = parameter(
         -1, "Index of the access point that was moved, or -1 for none.", -1, live=True
@@ -31,31 +37,51 @@ class RobotSettings(NodeSettings):
 
     publish_clock: bool = parameter(False, "Keep simulated time, and publish it on /clock.")
     time_factor: float = parameter(
-        1.0, "With publish_clock, the most simulated seconds in a real one.", 0.01, 1000, live=True
+        1.0,
+        "Maximum speed of simulated time, in simulated seconds per real second. It needs "
+        "publish_clock.",
+        0.01,
+        1000,
+        live=True,
     )
-    odometry_hz: float = parameter(20.0, "Rate of odometry, TF and /clock.", 1, 200)
+    odometry_hz: float = parameter(20.0, "Rate of odometry, TF and /clock, in Hz.", 1, 200)
     camera_count: int = parameter(
         4, "Number of cameras. They are front, left, back and right, in that order.", 1, 4
     )
     camera_hz: float = parameter(
-        5.0, "Frame rate of each camera. With 0 there are no cameras, and no need of OpenGL.", 0, 60
+        5.0,
+        "Frame rate of each camera, in Hz. With 0 there are no cameras, and OpenGL is not needed.",
+        0,
+        60,
     )
-    image_width: int = parameter(320, "Width of the images, in pixels. They are 4:3.", 80, 1280)
+    image_width: int = parameter(
+        320, "Width of the images, in pixels. Their aspect ratio is 4:3.", 80, 1280
+    )
     compressed: bool = parameter(False, "Publish JPEGs rather than raw images.")
     csi_packets_hz: float = parameter(
-        100.0, "CSI packets in a second from each sender, or 0 for no CSI.", 0, 5000
+        100.0, "CSI packets per second from each sender, or 0 for no CSI.", 0, 5000
     )
-    scan_hz: float = parameter(1.0, "WiFi scans in a second, or 0 for no scans.", 0, 50)
-    frame_prefix: str = parameter("", "Text before the name of each TF frame, except the map's.")
+    scan_hz: float = parameter(1.0, "WiFi scans per second, or 0 for no scans.", 0, 50)
+    frame_prefix: str = parameter("", "Prefix for the name of every TF frame except the map frame.")
 
-    speed_m_s: float = parameter(Speeds.drive_m_s, "Speed while driving straight.", 0.01, 10)
-    turn_rad_s: float = parameter(Speeds.turn_rad_s, "Speed while turning on the spot.", 0.01, 20)
+    speed_m_s: float = parameter(
+        Speeds.drive_m_s, "Speed while driving straight, in m/s.", 0.01, 10
+    )
+    turn_rad_s: float = parameter(
+        Speeds.turn_rad_s, "Angular speed while turning on the spot, in rad/s.", 0.01, 20
+    )
     nav2_delay_s: float = parameter(
-        2.0, "Goals are rejected until this many seconds after the first map->odom.", 0, 3600
+        2.0,
+        "Seconds after the first map->odom for which the simulated Nav2 still rejects goals.",
+        0,
+        3600,
     )
     patrol: bool = parameter(False, "Drive to random places while there is no goal.", live=True)
     pose: tuple[str, ...] = parameter(
-        (), "x, y and yaw of the start. Setting it later carries the robot there.", live=True
+        (),
+        "Start pose: x and y in metres, and yaw in radians. Setting it later moves the robot "
+        "there at once.",
+        live=True,
     )
     floor: str = parameter(
         "", "The floor to start on. Setting it later starts a lift ride on the spot.", live=True
@@ -66,12 +92,16 @@ class RobotSettings(NodeSettings):
         True, "Publish the map of the robot's floor, as a map server does."
     )
     slam: bool = parameter(True, "Publish map->odom and amcl_pose, as AMCL does.", live=True)
-    slam_offset: tuple[str, ...] = parameter((), "x, y and yaw added to the SLAM pose.", live=True)
+    slam_offset: tuple[str, ...] = parameter(
+        (),
+        "Error that is added to the SLAM pose: x and y in metres, and yaw in radians.",
+        live=True,
+    )
     slam_sigma_m: float = parameter(
         0.1, "Standard deviation that amcl_pose reports, in metres.", 0, 100, live=True
     )
     blocked: tuple[str, ...] = parameter(
-        (), "x, y and radius of an obstacle that is not on the map.", live=True
+        (), "Obstacle that is not on the map: its x, y and radius, in metres.", live=True
     )
     dead_cameras: tuple[str, ...] = parameter(
         (), "Names of the cameras that send nothing.", live=True

@@ -49,7 +49,11 @@ class ModelUpdater:
         while not answer.done() and time.monotonic() < deadline:
             yield "Loading the model"
         if not (answer.done() and answer.result().success):
-            cause = answer.result().message if answer.done() else "It gave no answer."
+            cause = (
+                answer.result().message
+                if answer.done()
+                else "The service wivi/load_model did not answer."
+            )
             raise WiviError(f"The localizer did not load {self._folder}. {cause}")
         return f"The localizer has loaded {self._folder}."
 

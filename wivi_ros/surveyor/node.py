@@ -93,7 +93,7 @@ class Surveyor(WiviNode[SurveyorSettings]):
 
     def _on_goal(self, goal: Survey.Goal) -> GoalResponse:
         if self._is_busy or goal.mode not in [mode.value for mode in Mode]:
-            cause = "another is running" if self._is_busy else f"there is no mode {goal.mode}"
+            cause = "another goal is running" if self._is_busy else f"there is no mode {goal.mode}"
             log.warning("Rejected a goal, because %s.", cause)
             return GoalResponse.REJECT
         self._is_busy = True

@@ -29,7 +29,7 @@ class RequiredSignals:
         """Names a required signal that does not arrive now, and says what to do."""
         for kind, find_missing in (("cameras", self._missing_camera), ("wifi", self._missing_wifi)):
             if kind not in self._node.settings.optional_signals and (reason := find_missing()):
-                return f"{reason}. To survey regardless, set optional_signals to {kind}"
+                return f"{reason}. To survey without this signal, set optional_signals to {kind}"
         return None
 
     def _missing_camera(self) -> str | None:

@@ -46,10 +46,11 @@ class SurveyorSettings(SignalSettings):
     )
     method: str = parameter(
         "",
-        "Method to train. If it is empty, the model keeps its method, or the signals decide.",
+        "Method to train. If it is empty, an existing model keeps its method, and a new model "
+        "gets the method that suits the survey's signals.",
         choices=("", *METHODS),
     )
-    train_threads: int = parameter(1, "Number of threads that an update may use.", 1, 256)
+    train_threads: int = parameter(1, "Number of CPU threads for training the model.", 1, 256)
     weights: str = parameter(
         "",
         "Folder with the image network's model.safetensors. If it is empty, the file is "
@@ -58,7 +59,8 @@ class SurveyorSettings(SignalSettings):
     start: str = parameter(
         "none",
         "Goal to run when the node starts. survey drives to the stops that have no sample yet, "
-        "and refresh to the stale areas.",
+        "and refresh drives to the stale areas. passive collects samples without driving, and "
+        "update only trains.",
         choices=tuple(START_MODES),
     )
     refresh_every_h: float = parameter(
@@ -104,10 +106,14 @@ class SurveyorSettings(SignalSettings):
         86_400,
     )
     optional_signals: tuple[str, ...] = parameter(
-        (), "Signals that the robot may drive off without: cameras, wifi or both."
+        (),
+        "Signals that may be missing during a survey: cameras, wifi or both. The robot does "
+        "not drive while any other signal is missing.",
     )
     other_actions: tuple[str, ...] = parameter(
-        _NAV2_ACTIONS, "Actions besides navigate_to_pose whose goals the surveyor gives way to."
+        _NAV2_ACTIONS,
+        "Nav2 actions to watch besides navigate_to_pose. The surveyor ends its route when "
+        "another client sends a goal to one of them.",
     )
 
     slam_pose_topic: str = parameter(
@@ -134,12 +140,15 @@ class SurveyorSettings(SignalSettings):
     )
 
     stale_lost_share: float = parameter(
-        StaleLimits.lost_share, "Share of lost fixes above which an area is stale.", 0, 1
+        StaleLimits.lost_share,
+        "Fraction of lost fixes, from 0 to 1, above which an area is stale and needs a new survey.",
+        0,
+        1,
     )
     stale_error_m: float = parameter(
         StaleLimits.error_m,
-        "Median error, in metres, above which an area is stale. It must also be three times the "
-        "floor's.",
+        "Median error, in metres, above which an area is stale. The error must also exceed three "
+        "times the median error of the whole floor.",
         0,
         100,
     )

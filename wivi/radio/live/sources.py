@@ -128,7 +128,7 @@ def _stream(descriptor: int) -> Chunks:
         elif chunk := os.read(descriptor, _CHUNK):
             yield chunk
         else:
-            raise ConnectionError("the other end has gone")
+            raise ConnectionError("the other end has closed the connection")
 
 
 def _datagrams(receiver: socket.socket) -> Chunks:

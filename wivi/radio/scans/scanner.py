@@ -48,7 +48,9 @@ class Scanner:
         self._may_use_nmcli = bool(self._nmcli) and tool != "iw"
         if not (self._scans_with_iw or self._may_use_nmcli):
             package = "network-manager" if tool == "networkmanager" else "iw"
-            raise WiviError(f"There is no tool to scan with: sudo apt install {package}")
+            raise WiviError(
+                f"No program for WiFi scans is installed. Run `sudo apt install {package}`."
+            )
         if not self._iw:
             log.warning(
                 "Install iw. NetworkManager alone reports nothing over -40 dBm, and may rate the "
@@ -81,7 +83,7 @@ class Scanner:
                 return
             except WiviError as error:
                 if "(-1)" in str(error) and self._may_use_nmcli:
-                    log.info("iw may not scan, so NetworkManager will.")
+                    log.info("iw has no permission to scan, so NetworkManager starts the scans.")
                     self._scans_with_iw = False
                     return
                 if "(-1)" in str(error):
@@ -106,7 +108,11 @@ class Scanner:
             seen_s = parse_last_seen(self._run("busctl", "--json=short", "call", *service, *method))
         except (WiviError, ValueError, LookupError) as error:
             if self._ageless is None and not self.stopping.is_set():
-                log.warning("No ages from D-Bus, so only readings that change count: %s", error)
+                log.warning(
+                    "D-Bus does not give the ages of the readings, so only readings that have "
+                    "changed are published: %s",
+                    error,
+                )
             before, self._ageless = self._ageless or set(), set(readings)
             return [reading for reading in readings if reading not in before]
         now_s = _boot_time_s()

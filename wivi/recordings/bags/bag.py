@@ -149,12 +149,14 @@ class TrafficRecording(Recording):
                 for two in pairwise(stream.arrivals.received_s)
             ):
                 raise WiviError(
-                    f"{self.path}: the recorder's clock jumps back, so this is several runs in "
-                    "one. Record each as a bag of its own, or without --use-sim-time."
+                    f"{self.path}: the recorder's clock jumps back, so the bag holds several "
+                    "runs. Record each run as a bag of its own, or without --use-sim-time."
                 )
             if (skew_s := robot.skews_s[stream.name]) is None or abs(skew_s) > MAX_DELAY_S:
                 fault = "zero" if skew_s is None else f"{skew_s:+.1f} s off"
-                log.warning("The stamps on %s are %s; going by arrival.", stream.name, fault)
+                log.warning(
+                    "The stamps on %s are %s, so the times of arrival are used.", stream.name, fault
+                )
 
     @abstractmethod
     def _records(self) -> Iterator[Record]:

@@ -26,7 +26,7 @@ def find_cameras(namespace: Namespace, named: Mapping[str, str]) -> dict[str, St
         streams = [s for s in namespace.streams(IMAGES) if full in (s.name, raw_topic(s))]
         if not streams:
             there = ", ".join(map(raw_topic, found.values())) or "none"
-            raise WiviError(f"There are no images on {full}. There are on: {there}.")
+            raise WiviError(f"There are no images on {full}. The image topics are: {there}.")
         cameras[name] = max(streams, key=_preference(streams))
     taken = set(map(_folder, cameras.values()))
     others = {n: s for n, s in found.items() if is_standard(n, s) and _folder(s) not in taken}

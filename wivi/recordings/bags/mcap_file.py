@@ -58,7 +58,9 @@ def _items(path: Path) -> Iterator[Any]:
             for item in StreamReader(bounded, skip_magic=True, emit_chunks=True).records:
                 yield from _unpack(item, path) if isinstance(item, Chunk) else [item]
         except _FAULTS:
-            yield Damage(f"{path.name} is cut short or damaged; all before that point was read")
+            yield Damage(
+                f"{path.name} is cut short or damaged; everything before the damage was read"
+            )
 
 
 def _unpack(chunk: Chunk, path: Path) -> list[Any]:

@@ -116,7 +116,8 @@ class Motion:
             streams = {s.name: s for s in traffic.of(POSES + ODOMETRY) if s.poses.parents}
             if (name := "/" + name.lstrip("/")) not in streams:
                 raise WiviError(
-                    f"There are no poses on {name}. There are on: {', '.join(streams) or 'none'}."
+                    f"There are no poses on {name}. The pose topics are: "
+                    f"{', '.join(streams) or 'none'}."
                 )
             return streams[name]
         streams = {
@@ -127,8 +128,8 @@ class Motion:
         slam = [stream for name, stream in streams.items() if name.endswith("amcl_pose")]
         if len(found := slam or list(streams.values())) > 1:
             raise WiviError(
-                f"Several topics give a pose in the map: {', '.join(streams)}. "
-                "Choose the robot's with --pose-topic."
+                f"Several topics give a pose in the map: {', '.join(streams)}. Choose the robot's "
+                "pose topic with --pose-topic."
             )
         return found[0] if found else None
 

@@ -23,8 +23,8 @@ class Namespace:
         robots = {one for one in robots if not any(_within(one, other) for other in robots)}
         if name is None and len(robots) > 1:
             raise WiviError(
-                f"There seem to be several robots: {', '.join(sorted(robots))}. "
-                "Choose one with --namespace, or give `--namespace /` if they are all one."
+                f"There seem to be several robots: {', '.join(sorted(robots))}. Choose one with "
+                "--namespace, or give `--namespace /` if all topics belong to one robot."
             )
         self.name = min(robots, default="") if name is None else f"/{name.strip('/')}".rstrip("/")
         if self.name and not any(_within(topic, self.name) for topic in traffic.streams):

@@ -30,7 +30,7 @@ def read_sqlite(path: Path, names: Collection[str] | None) -> Iterator[Topic | R
     except (sqlite3.Error, ValueError, LookupError, TypeError) as error:
         if not topics:
             raise WiviError(f"{path} is not a readable rosbag2 file ({error}).") from error
-        yield Damage(f"{path.name} is cut short or damaged; all before that point was read")
+        yield Damage(f"{path.name} is cut short or damaged; everything before the damage was read")
 
 
 def _topics(connection: sqlite3.Connection) -> dict[int, Topic]:

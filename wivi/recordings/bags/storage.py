@@ -32,7 +32,8 @@ def bag_files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
     ]
     if not files:
         raise WiviError(
-            f"{path} is a folder with no .mcap or .db3 file. Name a bag, or a table itself."
+            f"{path} is a folder with no .mcap or .db3 file. Name a bag's folder, or the CSV file "
+            "of a table."
         )
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
 
@@ -70,7 +71,8 @@ def _unpacked(path: Path, target: Path) -> Path:
         raise WiviError(f"{path} is damaged ({error}).") from error
     except OSError as error:
         raise WiviError(
-            f"Cannot unpack {path} to {target}: {error.strerror}. Set TMPDIR to a roomier folder."
+            f"Cannot unpack {path} to {target}: {error.strerror}. Set TMPDIR to a folder with "
+            "more free space."
         ) from error
     return target
 
