@@ -1,4 +1,4 @@
-# The defaults of what is most often changed. docs/ros.md has every parameter.
+# Common parameters, at their default values. docs/ros.md has every parameter.
 /**/jvwl_node:
   ros__parameters:
     # cameras: [front, back]

@@ -1,8 +1,8 @@
 <?xml version="1.0"?>
-<!-- Gives AMCL its start pose and watches it. Nav2 runs as it did before. -->
+<!-- Gives AMCL its start pose, and reports when AMCL disagrees with WiVi. Nav2 needs no change. -->
 <launch>
-  <arg name="reseed_amcl" default="false" description="Send AMCL a pose when it has disagreed for some seconds."/>
-  <arg name="map_topic" default="wivi/map" description="Topic for the surveyed map. With map, no map server is needed."/>
+  <arg name="reseed_amcl" default="false" description="Send AMCL a new pose when AMCL has disagreed with WiVi for several seconds."/>
+  <arg name="map_topic" default="wivi/map" description="Topic for the surveyed map. If it is set to map, no map server is needed."/>
 
   <group>
     <set_remap from="wivi/map" to="$(var map_topic)"/>

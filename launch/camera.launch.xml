@@ -1,15 +1,15 @@
 <?xml version="1.0"?>
 <!-- One USB camera on camera_NAME/image_raw, and its place on the robot. -->
 <launch>
-  <arg name="name" description="The NAME in camera_NAME."/>
-  <arg name="device" description="Such as /dev/video0, or a udev link."/>
-  <arg name="mount" description="The lens on the base, as static_transform_publisher's options."/>
+  <arg name="name" description="Name of the camera. Its topics are under camera_NAME."/>
+  <arg name="device" description="Video device of the camera, such as /dev/video0 or a udev link."/>
+  <arg name="mount" description="Pose of the lens in base_frame, as options of static_transform_publisher."/>
   <arg name="base_frame" default="base_link" description="The frame that the mounts are measured in."/>
   <arg name="namespace" default="" description="The robot's namespace."/>
   <arg name="camera_params_file" default="$(find-pkg-share wivi_localization)/config/cameras.yaml"
-       description="usb_cam's parameters."/>
+       description="Parameter file of usb_cam."/>
   <arg name="drivers" default="true" description="Start usb_cam."/>
-  <arg name="mounts" default="true" description="Publish the mounts. False if the URDF has them."/>
+  <arg name="mounts" default="true" description="Publish the camera's pose on /tf_static. Set it to false if the URDF has the camera."/>
 
   <group>
     <push-ros-namespace namespace="$(var namespace)"/>

@@ -2,12 +2,12 @@
 <!-- From a map to a working localizer: the surveyor drives the simulated robot through the
      building and trains a model, which the localizer then loads. -->
 <launch>
-  <arg name="domain" default="87" description="A ROS domain that no real robot here uses."/>
-  <arg name="rooms" default="6" description="Of the building: 1 or an even number."/>
-  <arg name="time_factor" default="4.0" description="The most simulated seconds in a real one."/>
-  <arg name="database" default="demo_site.db" description="The survey database; made if missing."/>
-  <arg name="model" default="demo_model" description="The model folder; made if missing."/>
-  <arg name="start" default="survey" description="none skips the survey, given a model."/>
+  <arg name="domain" default="87" description="ROS domain of the demo. No real robot may use this domain."/>
+  <arg name="rooms" default="6" description="Number of rooms in the building: 1 or an even number."/>
+  <arg name="time_factor" default="4.0" description="Maximum speed of simulated time, in simulated seconds per real second."/>
+  <arg name="database" default="demo_site.db" description="The survey database. It is created if it is missing."/>
+  <arg name="model" default="demo_model" description="The model folder. It is created if it is missing."/>
+  <arg name="start" default="survey" description="Goal that the surveyor runs at the start. If the model exists, none skips the survey."/>
 
   <group>
     <!-- The surveyor sends goals, and they must never reach a real robot. -->

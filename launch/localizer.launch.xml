@@ -1,18 +1,18 @@
 <?xml version="1.0"?>
 <!-- One localizer node, with RViz if asked. The other launch files include this one. -->
 <launch>
-  <arg name="method" default="lrf_wivi" description="lrf_wivi for CSI, jvwl for WiFi scans."/>
-  <arg name="model" default="" description="The folder that `wivi train` wrote."/>
+  <arg name="method" default="lrf_wivi" description="Localizer node to start: lrf_wivi for CSI, or jvwl for WiFi scans."/>
+  <arg name="model" default="" description="The model folder that `wivi train` wrote."/>
   <arg name="camera_topics" default=""
        description="NAME:=TOPIC for each camera whose images are not on camera_NAME/image_raw."/>
   <arg name="namespace" default="" description="The robot's namespace."/>
-  <arg name="shared_tf" default="true" description="False reads NAMESPACE/tf, as a namespaced Nav2 does."/>
+  <arg name="shared_tf" default="true" description="Use /tf. If false, use NAMESPACE/tf, as a namespaced Nav2 does."/>
   <arg name="params_file" default="$(find-pkg-share wivi_localization)/config/$(var method).yaml"
-       description="A value in it wins over a launch argument."/>
-  <arg name="use_sim_time" default="false" description="For a bag or a simulator."/>
-  <arg name="autostart" default="true" description="False leaves it to a lifecycle manager."/>
-  <arg name="wait_for_model" default="false" description="Stay up until wivi/load_model."/>
-  <arg name="cmd_vel_topic" default="cmd_vel" description="The base's velocity command, for wivi/look_around."/>
+       description="Parameter file of the localizer. Its values override the launch arguments."/>
+  <arg name="use_sim_time" default="false" description="Use the time on /clock, as from a bag or a simulator."/>
+  <arg name="autostart" default="true" description="Configure and activate at the start. If false, a lifecycle manager must do that."/>
+  <arg name="wait_for_model" default="false" description="If the model cannot be read, keep running until wivi/load_model loads one."/>
+  <arg name="cmd_vel_topic" default="cmd_vel" description="Topic for velocity commands to the base. Only wivi/look_around uses it."/>
   <arg name="rviz" default="false" description="Start RViz."/>
 
   <group>

@@ -2,7 +2,7 @@
 <!-- Records what `wivi import` needs. Drive the robot around while SLAM or AMCL runs. -->
 <launch>
   <arg name="bag" default="survey_bag" description="A new folder for the recording."/>
-  <arg name="images" default="image_raw/compressed" description="Or image_raw: 50 MB a second for four cameras."/>
+  <arg name="images" default="image_raw/compressed" description="Image topic to record for each camera_NAME. image_raw also works, but four cameras then write 50 MB per second."/>
   <arg name="camera_topics" default=""
        description="NAME:=TOPIC for each camera whose images are not on camera_NAME/image_raw."/>
   <arg name="namespace" default="" description="The robot's namespace."/>

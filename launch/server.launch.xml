@@ -1,10 +1,10 @@
 <?xml version="1.0"?>
 <!-- A localizer for each of several robots, over compressed images. -->
 <launch>
-  <arg name="robots" description="Their namespaces, with commas between."/>
+  <arg name="robots" description="Namespaces of the robots, separated by commas."/>
   <arg name="publish_tf" default="false" description="Publish each robot's map->odom."/>
   <arg name="shared_tf" default="false"
-       description="All robots use /tf, with frames like ROBOT/odom. Otherwise each has ROBOT/tf."/>
+       description="If true, all robots use /tf, with frames like ROBOT/odom. If false, each robot uses ROBOT/tf."/>
 
   <let name="this_file" value="$(filename)"/>
   <let name="robot" value="$(eval '&quot;$(var robots)&quot;.partition(&quot;,&quot;)[0].strip(&quot; /&quot;)')"/>

@@ -6,16 +6,16 @@
   <arg name="model" default="site_model" description="The model folder. It is created if it is missing."/>
   <arg name="start" default="none" description="Goal to run at the start: survey (only the stops with no sample yet), refresh, passive, update or none."/>
   <arg name="spacing_m" default="1.5" description="Distance between stops, in metres."/>
-  <arg name="floor" default="" description="Name of the floor that the robot is on, in a building with several."/>
+  <arg name="floor" default="" description="Name of the floor that the robot is on, in a building with several floors."/>
   <arg name="keep_out" default="" description="A Nav2 map file whose occupied cells get no stops."/>
   <arg name="camera_topics" default=""
        description="NAME:=TOPIC for each camera whose images are not on camera_NAME/image_raw."/>
   <arg name="namespace" default="" description="The robot's namespace."/>
-  <arg name="shared_tf" default="true" description="False reads NAMESPACE/tf, as a namespaced Nav2 does."/>
-  <arg name="use_sim_time" default="false" description="For a simulator."/>
-  <arg name="autostart" default="true" description="False leaves it to a lifecycle manager."/>
+  <arg name="shared_tf" default="true" description="Use /tf. If false, use NAMESPACE/tf, as a namespaced Nav2 does."/>
+  <arg name="use_sim_time" default="false" description="Use the time on /clock, as from a simulator."/>
+  <arg name="autostart" default="true" description="Configure and activate at the start. If false, a lifecycle manager must do that."/>
   <arg name="surveyor_params_file" default="$(find-pkg-share wivi_localization)/config/surveyor.yaml"
-       description="A value in it wins over a launch argument."/>
+       description="Parameter file of the surveyor. Its values override the launch arguments."/>
 
   <group>
     <push-ros-namespace namespace="$(var namespace)"/>

@@ -1,12 +1,12 @@
 <?xml version="1.0"?>
-<!-- The WiFi drivers. Each starts only if it is asked for. -->
+<!-- The WiFi drivers. Each starts only if its argument is given. -->
 <launch>
-  <arg name="csi_source" default="" description="Starts csi_driver on this source, such as netlink."/>
-  <arg name="csi_format" default="auto" description="intel, nexmon, esp32, feitcsi or auto."/>
-  <arg name="scan_interface" default="" description="Starts rssi_scanner on this one, such as wlan0."/>
+  <arg name="csi_source" default="" description="Source of CSI, such as netlink. If it is set, csi_driver starts."/>
+  <arg name="csi_format" default="auto" description="Format of the CSI: auto, intel, nexmon, esp32, feitcsi, atheros or picoscenes."/>
+  <arg name="scan_interface" default="" description="WiFi interface for scans, such as wlan0. If it is set, rssi_scanner starts."/>
   <arg name="namespace" default="" description="The robot's namespace."/>
   <arg name="wifi_params_file" default="$(find-pkg-share wivi_localization)/config/wifi.yaml"
-       description="The drivers' other parameters."/>
+       description="Parameter file of csi_driver and rssi_scanner."/>
 
   <group>
     <push-ros-namespace namespace="$(var namespace)"/>

@@ -4,7 +4,7 @@
 # The stamp is the capture time of the first packet. The frame is that of the receiving antennas.
 std_msgs/Header header
 
-# What measured it, such as "intel", "nexmon", "esp32" or "feitcsi". It sets the unit of `values`.
+# The chip or tool that measured it, such as "intel", "nexmon", "esp32" or "feitcsi". It sets the unit of `values`.
 string format
 
 # The sender's MAC address, as "aa:bb:cc:dd:ee:ff"; empty when unknown.
@@ -12,7 +12,7 @@ string sender
 # A name that tells several receivers apart; may be empty when there is only one.
 string receiver
 
-# The physical antenna, from 0, behind each index of the receive axis, ascending.
+# For each index of the receive axis, the number of the physical antenna, from 0 and ascending.
 uint8[] antennas
 # The length of the transmit axis.
 uint8 streams

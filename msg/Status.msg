@@ -1,17 +1,17 @@
 # How far to trust the localizer, and why. Latched; sent after each fix, and at least once a second.
 
 uint8 LOST=0       # No surveyed place fits, or there is no signal.
-uint8 AMBIGUOUS=1  # Several distinct poses fit.
-uint8 OK=2         # One pose stands out and its covariance describes it. Only then is it published.
+uint8 AMBIGUOUS=1  # Several poses fit, or the robot may be at a similar place that was not surveyed.
+uint8 OK=2         # One pose fits, and its covariance describes the error. Only then is a pose published.
 
 std_msgs/Header header  # The moment that best_guess is for, and the map frame.
 uint8 status
-string reason           # A sentence for people.
+string reason           # The reason for the status, and what would help.
 string[] problems       # A sentence for each fault in the inputs or the set-up, whatever the status.
 
 geometry_msgs/PoseWithCovariance best_guess  # Meaningless when there is no hypothesis.
-uint32 hypotheses
-bool heading_known      # If not, the orientation is the identity and its variance is huge.
+uint32 hypotheses       # The number of poses that are considered.
+bool heading_known      # If not, the orientation is the identity and the variance of the yaw is 1e6.
 
 Fix last_fix
 
