@@ -80,7 +80,7 @@ def command(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON rather than Markdown.")] = False,
 ) -> None:
-    """Measure accuracy and speed, on the simulator or on your own survey tables."""
+    """Measure accuracy and speed. It uses the simulator or your own survey tables."""
     import json
     import logging
     from pkgutil import resolve_name

@@ -35,7 +35,7 @@ def command(
     map_frame: MapFrame = None,
     base_frame: BaseFrame = None,
 ) -> None:
-    """Run both papers' experiments on your data, with a frozen backbone."""
+    """Run both papers' experiments on your data. The backbone is frozen."""
     from wivi.recordings.bags.options import BagOptions
     from wivi.recordings.inputs import open_recording
     from wivi.survey.database import SurveyDatabase

@@ -28,7 +28,7 @@ def command(
         int, Option(min=0, help="Random seed. Another seed gives another building.")
     ] = 0,
 ) -> None:
-    """Survey a simulated building, train, and localize in it with the real ROS nodes."""
+    """Survey, train and localize in a simulated building. It uses the real ROS nodes."""
     from importlib.util import find_spec
 
     from wivi.errors import WiviError

@@ -34,7 +34,7 @@ def command(
         bool, Option("--dry-run", help="Count the samples, and delete nothing.")
     ] = False,
 ) -> None:
-    """Delete samples permanently: by default the retired ones, or all that match the options."""
+    """Delete samples permanently. By default, only the retired samples are deleted."""
     from wivi.errors import WiviError
     from wivi.recordings.typed import date
     from wivi.survey.database import SurveyDatabase

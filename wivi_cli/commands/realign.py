@@ -18,7 +18,7 @@ def command(
         bool, Option("--dry-run", help="Report how the maps fit, and change nothing.")
     ] = False,
 ) -> None:
-    """Move the surveys into the frame of a redrawn map, if the maps fit in exactly one way."""
+    """Move the surveys into the frame of a redrawn map. The maps must fit in exactly one way."""
     from wivi.recordings.map_file import read_map
     from wivi.survey.database import SurveyDatabase
     from wivi.survey.editing import realign

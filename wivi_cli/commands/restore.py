@@ -19,7 +19,7 @@ def command(
         ),
     ] = False,
 ) -> None:
-    """Put a survey's retired samples back in use, as after a bad refresh."""
+    """Put a survey's retired samples back in use. Use it after a bad refresh."""
     from wivi.errors import WiviError
     from wivi.survey.database import SurveyDatabase
     from wivi.survey.records import RESTORED, State

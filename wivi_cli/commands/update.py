@@ -22,7 +22,7 @@ def command(
     as_json: Annotated[bool, Option("--json", help="Print JSON: `swapped` and `message`.")] = False,
     weights: Weights = None,
 ) -> None:
-    """Train on new surveys, and replace the model if the surveys and the new model pass tests."""
+    """Update a model with new surveys. The surveys and the new model must pass tests first."""
     import json
 
     from wivi.survey.database import SurveyDatabase
