@@ -70,6 +70,14 @@ def test_barrel_distortion_enlarges_the_middle_of_the_image(random):
     assert (223 < column < 236, row) == (True, pytest.approx(120, abs=1))
 
 
+@pytest.mark.parametrize("kind", [conditions.blurred, conditions.barrel_distorted])
+def test_an_image_that_is_smaller_than_its_calibration_keeps_its_size(kind, random):
+    frame = replace(with_a_dot(120, 160).frames[0], calibration=CAMERA.resized((640, 480)))
+    changed = kind(random)(Observation([frame]))
+    assert changed.frames[0].grey().shape == (240, 320)
+    assert lit_pixels(changed).mean(axis=0) == pytest.approx((160, 120), abs=1)
+
+
 def test_a_warp_without_a_calibration_is_refused(seen, random):
     with pytest.raises(WiviError, match="calibration of camera 'front'"):
         conditions.combined(conditions.calibrated_as({}), conditions.blurred(random))(seen)

@@ -206,4 +206,5 @@ def _warped(
 def _calibration(frame: Frame) -> Camera:
     if frame.calibration is None:
         raise WiviError(f"This condition needs the calibration of camera '{frame.camera}'.")
-    return frame.calibration
+    height, width = frame.grey().shape
+    return frame.calibration.fitted((width, height))
