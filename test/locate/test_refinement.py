@@ -19,7 +19,7 @@ def seen_from(pose, count=60):
     centres, index = np.tile([0.1, 0, 0.7], (count, 1)), np.arange(count)
     rays = in_base(points, pose) - centres
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-    return Matches(index, index, 0 * index, rays, centres, points, np.full(count, 0.003))
+    return Matches(index, 0 * index, rays, centres, points, np.full(count, 0.003))
 
 
 @given(POSES)

@@ -53,7 +53,7 @@ def test_it_turns_once_on_cmd_vel_while_nav2_is_not_active(robot):
     assert {(each.linear.x, each.angular.z) for each in robot.commands[:-1]} == {(0.0, 0.4)}
 
 
-@pytest.mark.parametrize("outcome", ["That was requested", "Something else commands the robot"])
+@pytest.mark.parametrize("outcome", ["A service call asked", "Something else commands the robot"])
 def test_a_person_can_stop_it(robot, outcome):
     joystick, sent = robot.ros.publisher(Twist, "cmd_vel"), len(robot.commands)
     robot.look_around()

@@ -31,6 +31,9 @@ _BUCKET_RAD = 0.25
 _MARGIN_PX = 4
 _CELLS_PX = (np.arange(4, dtype=np.float32) - 1.5) * 5
 _GRID_PX = np.stack(np.meshgrid(_CELLS_PX, _CELLS_PX), axis=-1).reshape(-1, 2)
+_TO_CELLS = np.vstack([np.tile(np.eye(2), len(_GRID_PX)), _GRID_PX.ravel()]).astype(np.float32) / 2
+"""From a column, a row and a zoom to the positions of a descriptor's cells among the gradients."""
+_MEAN = np.full(DESCRIPTOR_SIZE, 1 / DESCRIPTOR_SIZE, np.float32)
 _RECTIFY = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-1, 0, 1, 0], [0, -1, 0, 1]], np.float32)
 _SUPPRESS = np.ones((5, 5), np.uint8)
 _MARGIN = np.ones((2 * _MARGIN_PX + 1,) * 2, np.uint8)
@@ -65,17 +68,34 @@ class Level:
         dx = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, ksize=1)
         dy = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, ksize=1)
         pooled = cv2.merge([cv2.pyrDown(each) for each in (dx, dy, np.abs(dx), np.abs(dy))])
-        self.gradients = cv2.transform(cv2.GaussianBlur(pooled, (3, 3), 0), _RECTIFY)
+        self._gradients = cv2.transform(cv2.GaussianBlur(pooled, (3, 3), 0), _RECTIFY)
         """(rows / 2, columns / 2, 4) rectified."""
-        self.inside = cv2.erode(image.valid, _MARGIN, borderValue=0)
-        flat = self.gradients[::4, ::4][self.inside[::8, ::8] > 0] @ np.full(4, 0.25, np.float32)
+        self._inside = cv2.erode(image.valid, _MARGIN, borderValue=0)
+        flat = self._gradients[::4, ::4][self._inside[::8, ::8] > 0] @ np.full(4, 0.25, np.float32)
         quartile = np.partition(flat, len(flat) // 4)[len(flat) // 4] if len(flat) else 0.0
         self.noise = min(float(quartile), max_noise)
         """The mean gradient where the image is plainest."""
         pixels = self._detect(_corner_strength(dx, dy))
-        descriptors, contrast = describe(self.gradients, pixels)
+        descriptors, contrast = normalised(self.cells_at(pixels))
         pixel_rad = np.full(len(pixels), 1 / image.pixels_per_rad, np.float32)
         self.keypoints = Keypoints(image.bearings_at(pixels), descriptors, pixel_rad, contrast)
+
+    def is_inside(self, pixels: np.ndarray) -> np.ndarray:
+        """(N,) whether each of (N, 2) columns and rows is far enough from the edge to describe."""
+        (column, row), (rows, columns) = pixels.astype(int).T, self._inside.shape
+        return self._inside[row.clip(0, rows - 1), column.clip(0, columns - 1)] > 0
+
+    def cells_at(self, pixels: np.ndarray, zoom: np.ndarray | float = 1.0) -> np.ndarray:
+        """(N, DESCRIPTOR_SIZE) gradients around (N, 2) pixels, on a grid (N,) times as wide."""
+        if not len(pixels):
+            return np.empty((0, DESCRIPTOR_SIZE), np.float32)
+        places = np.empty((len(pixels), 3), np.float32)
+        places[:, :2], places[:, 2] = pixels, zoom
+        around = (places @ _TO_CELLS).reshape(len(pixels), -1, 2)
+        cells = cv2.remap(
+            self._gradients, around, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
+        return cells.reshape(-1, DESCRIPTOR_SIZE)
 
     def _detect(self, strength: np.ndarray) -> np.ndarray:
         """(N, 2) columns and rows of the peaks, spread over the image.
@@ -84,7 +104,7 @@ class Level:
         """
         least = max(_MIN_STRENGTH, _NOISE_STRENGTH * self.noise**2)
         peaks = cv2.compare(strength, cv2.max(cv2.dilate(strength, _SUPPRESS), least), cv2.CMP_GE)
-        at = np.flatnonzero(cv2.bitwise_and(peaks, self.inside).view(bool))
+        at = np.flatnonzero(cv2.bitwise_and(peaks, self._inside).view(bool))
         width, flat, scale = strength.shape[1], strength.ravel(), self.image.pixels_per_rad
         if len(at) > (most := int(MAX_KEYPOINTS * min(scale / PIXELS_PER_RAD, 1.5))):
             size = int(_BUCKET_RAD * scale)
@@ -123,22 +143,13 @@ def pyramid(grey: np.ndarray, camera: Camera, between: bool = False) -> list[Lev
     return found
 
 
-def describe(
-    gradients: np.ndarray, pixels: np.ndarray, zoom: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Descriptors and contrasts at (N, 2) columns and rows, each over a grid (N,) times as wide."""
-    if not len(pixels):
-        return np.empty((0, DESCRIPTOR_SIZE), np.float32), np.empty(0, np.float32)
-    grid = _GRID_PX.ravel() if zoom is None else zoom[:, None] * _GRID_PX.ravel()
-    around = ((np.tile(pixels, len(_GRID_PX)) + grid) / 2).astype(np.float32, copy=False)
-    around = around.reshape(len(pixels), -1, 2)
-    cells = cv2.remap(gradients, around, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    cells = cells.reshape(-1, DESCRIPTOR_SIZE)
-    mean = np.full(DESCRIPTOR_SIZE, 1 / DESCRIPTOR_SIZE, np.float32)
-    descriptors = np.sqrt(np.abs(cells))
-    descriptors -= (descriptors @ mean)[:, None]
-    descriptors /= np.sqrt(np.einsum("ij,ij->i", descriptors, descriptors) + 1e-12)[:, None]
-    return descriptors, cells @ mean
+def normalised(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The descriptors and the (N,) contrasts of `Level.cells_at`."""
+    descriptors = np.abs(cells)
+    np.sqrt(descriptors, out=descriptors)
+    descriptors -= (descriptors @ _MEAN)[:, None]
+    descriptors *= (np.einsum("ij,ij->i", descriptors, descriptors) + 1e-12)[:, None] ** -0.5
+    return descriptors, cells @ _MEAN
 
 
 def coarseness(pixel_rad: np.ndarray) -> np.ndarray:

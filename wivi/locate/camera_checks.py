@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from wivi.estimate import CameraCheck
 from wivi.features.rig import RigFeatures
-from wivi.locate.candidates import MIN_INLIERS, guided_matches, planar
+from wivi.locate.candidates import MIN_INLIERS, planar
 from wivi.locate.refinement import (
     INLIER_SIGMAS,
     Matches,
@@ -38,9 +38,7 @@ def check_cameras(
         expected, confirmed = counts[index].round().astype(int).tolist()
         checks[name] = CameraCheck(expected, confirmed)
         if shares[index] < _SUSPECT_SHARE * shares.max():
-            wide = guided_matches(
-                features, landmarks.map, {index: examined.projections[index]}, _WIDE_RAD
-            )
+            wide = candidate.projection.matches(features, [index], _WIDE_RAD)
             turn_rad = _turn_that_fits(wide, candidate.pose, 2 * (len(own) + MIN_INLIERS))
             if turn_rad is not None:
                 checks[name] = CameraCheck(expected, confirmed, turn_rad)

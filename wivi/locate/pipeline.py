@@ -238,9 +238,9 @@ class StagedLocalizer(Localizer):
             )
         if not (solver and pose and self.images and estimate.hypotheses[0].from_landmarks):
             return estimate
-        if not (examined := solver.examined_at(pose)):
+        if not (examined := next(iter(solver.found_at(pose, 1e-6)), None)):
             return estimate
-        images = solver.landmarks.map.image[examined.candidate.keyframes[:, 0]]
+        images = solver.landmarks.map.image[examined.candidate.projection.keyframes[:, 0]]
         names = [view.frame.camera for view in solver.features.views]
         cameras, faults = check_cameras(solver.features, solver.landmarks, examined, tracked)
         return replace(

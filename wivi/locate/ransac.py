@@ -11,7 +11,7 @@ from wivi.features.rig import RigFeatures
 from wivi.locate.refinement import Matches, NoiseModel, products_of, stepped
 from wivi.model.landmarks import LandmarkMap
 
-MIN_SIMILARITY = 0.7
+_MIN_SIMILARITY = 0.7
 _PAIRS, _MAX_SCORED = 2048, 256
 _MIN_SLOPE = 0.08
 _TOLERANCE_RAD, _TOLERANCE_TILTS = 0.03, 2.5
@@ -70,13 +70,12 @@ def _match(
         rivals = np.repeat(np.arange(len(chosen)), counts) * len(view.rays) + partner
         order = np.lexsort((best, rivals))
         kept = order[np.diff(rivals[order], append=-1) != 0]
-        kept = kept[best[kept] > MIN_SIMILARITY]
+        kept = kept[best[kept] > _MIN_SIMILARITY]
         kept = kept[np.sort(np.unique(seen[kept], return_index=True)[1])]
         keypoints.append(first + partner[kept])
         landmarks.append(seen[kept])
-    return Matches.of(
-        features, np.concatenate(keypoints), landmark_map, np.concatenate(landmarks), sigma_rad
-    )
+    points = landmark_map.positions(np.concatenate(landmarks))
+    return Matches.of(features, np.concatenate(keypoints), points, sigma_rad)
 
 
 class _PlanarMatches:

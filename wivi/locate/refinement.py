@@ -12,7 +12,6 @@ import numpy as np
 
 from wivi.features.keypoints import coarseness
 from wivi.features.rig import RigFeatures
-from wivi.model.landmarks import LandmarkMap
 
 INLIER_SIGMAS = 3.0
 _BUCKETS_PER_RAD, _OBJECT_RAD, _VOTES_PER_VIEW = 4, 0.4, 1.5
@@ -60,7 +59,6 @@ class Matches:
     """The first axis of each array is the match."""
 
     keypoint: np.ndarray
-    landmark: np.ndarray
     view: np.ndarray
     rays: np.ndarray
     """(3,) each, in the base's frame, as are the cameras' `centres`."""
@@ -74,19 +72,17 @@ class Matches:
         cls,
         features: RigFeatures,
         keypoints: np.ndarray,
-        landmark_map: LandmarkMap,
-        landmarks: np.ndarray,
+        points: np.ndarray,
         sigma_rad: np.ndarray | float,
     ) -> Matches:
         """`sigma_rad` is the noise that each would have at the full scale."""
         view = features.view[keypoints]
         return cls(
             keypoints,
-            landmarks,
             view,
             features.rays.take(keypoints, 0),
             features.centres.take(view, 0),
-            landmark_map.positions(landmarks),
+            points,
             sigma_rad * coarseness(features.pixel_rad[keypoints]),
         )
 

@@ -12,17 +12,9 @@ from wivi.estimate import Evidence, Hypothesis, sigma_m
 from wivi.features.rig import RigFeatures
 from wivi.geometry.pose import Pose
 from wivi.locate.aliases import AliasedPlaces
-from wivi.locate.candidates import (
-    MIN_INLIERS,
-    SEARCH_RAD,
-    PoseCandidate,
-    Projection,
-    keyframes_near,
-    planar,
-    project,
-    refined,
-)
+from wivi.locate.candidates import MIN_INLIERS, SEARCH_RAD, PoseCandidate, planar, refined
 from wivi.locate.confidence import ConfidenceModel, measure
+from wivi.locate.projection import Projection, keyframes_near
 from wivi.locate.ransac import rough_poses
 from wivi.locate.refinement import INLIER_SIGMAS, NoiseModel
 from wivi.locate.verification import Verification, verify
@@ -54,7 +46,6 @@ class Landmarks:
 @dataclass(frozen=True, eq=False)
 class Examined:
     candidate: PoseCandidate
-    projections: list[Projection]
     verification: Verification
 
 
@@ -77,9 +68,12 @@ class PoseSearch:
         for each in old:
             self._examine(each.candidate.pose)
 
-    def examined_at(self, pose: Pose, within_m: float = 1e-6) -> Examined | None:
-        near = (e for e in self.found if pose.is_near(planar(e.candidate.pose), within_m, SAME_RAD))
-        return next(near, None)
+    def found_at(
+        self, pose: Pose, within_m: float = SAME_M, within_rad: float = SAME_RAD
+    ) -> list[Examined]:
+        """The candidates near a pose."""
+        limits = within_m, within_rad
+        return [each for each in self.found if pose.is_near(planar(each.candidate.pose), *limits)]
 
     def near(self, expected: Sequence[Hypothesis]) -> None:
         """Examines the poses that a tracker or a person expects."""
@@ -96,7 +90,8 @@ class PoseSearch:
         for pose in rough_poses(
             self.features, landmarks.map, keyframes, landmarks.noise, _MAX_PROPOSALS
         ):
-            if not self._knows(pose, 0.3) and not self._ignores(pose):
+            known = self.found_at(planar(pose), 0.3 * SAME_M, 0.3 * SAME_RAD)
+            if not known and not self._ignores(pose):
                 self._examine(pose)
 
     def among_aliases(self) -> None:
@@ -106,7 +101,7 @@ class PoseSearch:
             return
         best, landmark_map = self.found[0], self.landmarks.map
         aliases = self.landmarks.aliases.of(best.candidate.pose)
-        if not (poses := [pose for pose in aliases if not self._knows(pose)]):
+        if not (poses := [pose for pose in aliases if not self.found_at(planar(pose))]):
             return
         wifi = self.wifi_at(np.array([best.candidate.pose, *poses])[:, :2])
         examined = 0
@@ -121,7 +116,8 @@ class PoseSearch:
                 self.unexamined.append(pose)
             elif not self._examine(pose):
                 # The survey may never have looked this way from there.
-                expected = self._verified(pose)[1].expected.sum()
+                projection = Projection.at(pose, self.features, landmark_map, self.landmarks.noise)
+                expected = verify(self.features, landmark_map, projection).expected.sum()
                 if expected < _UNSEEN_SHARE * best.verification.expected.sum():
                     self.unexamined.append(pose)
 
@@ -156,26 +152,14 @@ class PoseSearch:
         candidate = refined(self.features, landmarks.map, pose, landmarks.noise, enough, radius_rad)
         if candidate is None or self._ignores(candidate.pose):
             return False
-        same = [
-            each for each in self._knows(candidate.pose) if not _tied(candidate, each.candidate)
-        ]
+        nearby = self.found_at(planar(candidate.pose))
+        same = [each for each in nearby if not _tied(candidate, each.candidate)]
         if all(candidate.votes > other.candidate.votes for other in same):
-            new = Examined(candidate, *self._verified(candidate.pose))
+            new = Examined(candidate, verify(self.features, landmarks.map, candidate.projection))
             enough = _RIVAL_INLIERS * len(candidate.inliers)
             others = [each for each in self.found if each not in same and _inliers(each) >= enough]
             self.found = sorted([new, *others], key=_inliers, reverse=True)
         return True
-
-    def _verified(self, pose: np.ndarray) -> tuple[list[Projection], Verification]:
-        features, landmarks = self.features, self.landmarks
-        keyframes = keyframes_near(features, landmarks.map, pose)
-        projections = project(features, landmarks.map, pose, keyframes, landmarks.noise)
-        return projections, verify(features, landmarks.map, projections)
-
-    def _knows(self, pose: np.ndarray, share: float = 1.0) -> list[Examined]:
-        """The candidates within a `share` of the distance at which two are the same."""
-        here, limits = planar(pose), (share * SAME_M, share * SAME_RAD)
-        return [each for each in self.found if here.is_near(planar(each.candidate.pose), *limits)]
 
     def _ignores(self, pose: np.ndarray) -> bool:
         return bool(self.ignored and self.ignored.is_near(planar(pose), 2 * SAME_M, 2 * SAME_RAD))
@@ -184,7 +168,7 @@ class PoseSearch:
         landmark_map, noise = self.landmarks.map, self.landmarks.noise
         scale = np.array([noise.position_scale, noise.position_scale, noise.yaw_scale])
         covariance = np.linalg.inv(candidate.information)[:3, :3] * np.outer(scale, scale)
-        nearest = candidate.keyframes[0, 0]
+        nearest = candidate.projection.keyframes[0, 0]
         covariance += np.diag(landmark_map.label_variance[nearest])
         if np.count_nonzero(np.bincount(candidate.inliers.view) >= MIN_INLIERS) < 2:
             # More tilt than the base ever had means a knock, which may have turned the camera too.

@@ -8,14 +8,15 @@ which candidates can be compared with each other.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from wivi.features.keypoints import describe
+from wivi.features.keypoints import normalised
 from wivi.features.mercator import MAX_BEARING, bearings_of
 from wivi.features.rig import RigFeatures, View
-from wivi.locate.candidates import Projection
+from wivi.locate.projection import Projection
 from wivi.model.landmarks import LandmarkMap
 
 PATCH_RAD = 0.14
@@ -51,25 +52,19 @@ class Verification:
     """(views, 2) landmarks expected, and confirmed."""
 
 
-def verify(
-    features: RigFeatures, landmark_map: LandmarkMap, projections: list[Projection]
-) -> Verification:
-    shape, parts = (len(projections), *SHAPE), []
-    for index, (view, expected) in enumerate(zip(features.views, projections, strict=True)):
-        bearings = bearings_of(expected.directions)
-        scale = expected.range_m / landmark_map.size_m[expected.landmarks]
-        parts.append(
-            [
-                *_look(view, bearings, scale, expected.descriptors),
-                landmark_map.contrast[expected.landmarks],
-                expected.parallax_rad,
-                features.centres[index, 2] + expected.directions[:, 2] * expected.range_m,
-                patch_of(view, bearings) + index * SHAPE[0] * SHAPE[1],
-            ]
-        )
-    table = np.hstack(parts)
-    similarity, contrast, noise, wanted, parallax_rad, height_m, patch = table[:, table[1] >= 0]
-    patches = patch.astype(int)
+def verify(features: RigFeatures, landmark_map: LandmarkMap, expected: Projection) -> Verification:
+    bearings, shape = bearings_of(expected.directions), (len(features.views), *SHAPE)
+    scales = expected.range_m / landmark_map.size_m[expected.landmarks]
+    parts = [
+        (own.start + visible, patches + index * SHAPE[0] * SHAPE[1], cells, noise)
+        for index, (view, own) in enumerate(zip(features.views, expected.spans, strict=True))
+        for visible, patches, cells, noise in _look(view, bearings[own], scales[own])
+    ]
+    rows, patches, cells, noise = map(np.concatenate, zip(*parts, strict=True))
+    descriptors, contrast = normalised(cells)
+    similarity = np.einsum("ij,ij->i", descriptors, expected.descriptors.take(rows, 0))
+    wanted = landmark_map.contrast[expected.landmarks[rows]].astype(np.float32)
+    parallax_rad, height_m = expected.parallax_rad[rows], expected.points[rows, 2]
 
     def summed(values: np.ndarray) -> np.ndarray:
         return np.bincount(patches, values, math.prod(shape)).reshape(shape)
@@ -97,31 +92,23 @@ def _mostly(found: np.ndarray, total: np.ndarray) -> np.ndarray:
     return (2 * found / (total + 1e-6) - 0.2).clip(0, 1)
 
 
-def patch_of(view: View, bearings: np.ndarray) -> np.ndarray:
-    """(N,) flat indices of patches, for (N, 2) bearings that lie in the view."""
-    image = view.levels[0].image
-    column, row = (image.pixels_at(bearings) / (PATCH_RAD * image.pixels_per_rad)).astype(int).T
-    return row.clip(0, SHAPE[0] - 1) * SHAPE[1] + column.clip(0, SHAPE[1] - 1)
-
-
 def _look(
-    view: View, bearings: np.ndarray, pixels_per_rad: np.ndarray, descriptors: np.ndarray
-) -> np.ndarray:
-    """(3, N) each landmark's similarity, the contrast there or -1 if out of view, and the noise.
+    view: View, bearings: np.ndarray, pixels_per_rad: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    """For each level: which of (N, 2) bearings it shows, and their patches, cells and noise.
 
-    `pixels_per_rad` (N,) is the scale at which each would look as it did in the survey.
+    `pixels_per_rad` (N,) is the scale at which each landmark would look as it did in the survey.
     """
-    scales = np.array([level.image.pixels_per_rad for level in view.levels])
+    scales = np.array([level.image.pixels_per_rad for level in view.levels], np.float32)
     zooms = scales[:, None] / pixels_per_rad
     nearest = np.abs(np.log(zooms)).argmin(axis=0)
-    found = np.full((3, len(bearings)), -1, np.float32)
     in_rad = view.levels[0].image.pixels_at(bearings) / scales[0]
-    for index, level in enumerate(view.levels):
-        own = np.flatnonzero((nearest == index) & (zooms[index] > 0.55) & (zooms[index] < 1.8))
-        pixels = in_rad[own] * scales[index]
-        column, row = pixels.clip(0, np.array(level.inside.shape[::-1]) - 1).astype(int).T
-        inside = level.inside[row, column] > 0
+    column, row = (in_rad / PATCH_RAD).astype(int).T
+    patches = row.clip(0, SHAPE[0] - 1) * SHAPE[1] + column.clip(0, SHAPE[1] - 1)
+    for index, (level, zoom) in enumerate(zip(view.levels, zooms, strict=True)):
+        own = np.flatnonzero((nearest == index) & (zoom > 0.55) & (zoom < 1.8))
+        pixels = in_rad.take(own, 0) * scales[index]
+        inside = np.flatnonzero(level.is_inside(pixels))
         own = own[inside]
-        seen, found[1, own] = describe(level.gradients, pixels[inside], zooms[index, own])
-        found[0, own], found[2, own] = np.einsum("ij,ij->i", seen, descriptors[own]), level.noise
-    return found
+        cells = level.cells_at(pixels.take(inside, 0), zoom[own])
+        yield own, patches[own], cells, np.full(len(own), level.noise, np.float32)

@@ -142,10 +142,10 @@ class HeldOutTrial:
 
 def _miss(search: PoseSearch | None, truth: Pose) -> tuple[float, float] | None:
     """The squared errors of position and heading, in the sigmas of the candidate at the truth."""
-    if not (found := search and search.examined_at(truth, _RIGHT_M)):
+    if not (found := search and search.found_at(truth, _RIGHT_M)):
         return None
-    covariance = np.linalg.inv(found.candidate.information)
-    x, y, yaw = found.candidate.pose[:3].tolist()
+    covariance = np.linalg.inv(found[0].candidate.information)
+    x, y, yaw = found[0].candidate.pose[:3].tolist()
     error, turn_rad = np.array([x, y]) - truth.xy, truth.turn_to(Pose(x, y, yaw))
     return error @ np.linalg.solve(covariance[:2, :2], error), turn_rad**2 / covariance[2, 2]
 

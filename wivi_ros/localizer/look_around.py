@@ -69,7 +69,7 @@ class LookAround:
         if not request.data:
             response.message = "Stopped." if self._steps else "To start a turn, send data: true."
             response.success = True
-            self._end("That was requested by a service call.")
+            self._end("A service call asked for the stop.")
         elif self._steps:
             response.success, response.message = True, "The robot is already turning."
         elif self._is_localized():
