@@ -61,7 +61,7 @@ def test_a_person_can_stop_it(robot, outcome):
         lambda: len(robot.commands) > sent + 2 and joystick.get_subscription_count() == 3,
         "the turn",
     )
-    if "requested" in outcome:
+    if "service" in outcome:
         robot.look_around(on=False)
     else:
         joystick.publish(Twist(angular=Vector3(z=0.01)))
