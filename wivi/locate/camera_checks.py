@@ -32,7 +32,6 @@ def check_cameras(
     candidate, counts, noise = examined.candidate, examined.verification.counts, landmarks.noise
     checks, faults = {}, {}
     shares = counts[:, 1] / (counts[:, 0] + 1)
-    scale = np.array([noise.position_scale, noise.position_scale, noise.yaw_scale])
     for index, view in enumerate(features.views):
         name, own = view.frame.camera, np.flatnonzero(candidate.inliers.view == index)
         expected, confirmed = counts[index].round().astype(int).tolist()
@@ -46,15 +45,15 @@ def check_cameras(
                 faults[name] = f"Camera '{name}' seems turned by {turn_deg:.1f}° on its mount."
                 continue
         if with_poses and len(own) >= MIN_INLIERS:
-            products = products_of(candidate.inliers[own].linearised(candidate.pose), INLIER_SIGMAS)
+            products = products_of(candidate.rows.take(own, 2), INLIER_SIGMAS)
             turning = np.linalg.inv(products[np.ix_(_BY_TURN, _BY_TURN)] + np.eye(3))
-            covariance = np.linalg.inv(products[:5, :5] + noise.prior)[:3, :3]
+            covariance = np.linalg.inv(products[:5, :5] + noise.prior) * noise.scales
             checks[name] = CameraCheck(
                 expected,
                 confirmed,
                 -turning @ products[_BY_TURN, 5],
                 planar(stepped(candidate.pose, products, noise)),
-                covariance * np.outer(scale, scale),
+                covariance[:3, :3],
             )
     return checks, faults
 

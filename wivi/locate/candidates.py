@@ -12,6 +12,7 @@ from wivi.geometry.pose import Pose, wrap_angle
 from wivi.locate.projection import Projection
 from wivi.locate.refinement import (
     INLIER_SIGMAS,
+    ROBUST_SIGMAS,
     Matches,
     NoiseModel,
     consensus,
@@ -33,6 +34,8 @@ class PoseCandidate:
     """(5, 5), from the keypoints' noise alone."""
     inliers: Matches
     """At most one for each keypoint."""
+    rows: np.ndarray
+    """`Matches.linearised` of the inliers."""
     projection: Projection
     """The landmarks that should be in view."""
 
@@ -67,16 +70,17 @@ def refined(
             return None
         start, pose = pose, consensus(matches, pose, noise)
         for _ in range(2):
-            products = products_of(matches.linearised(pose), 0.7 * INLIER_SIGMAS)
-            pose = stepped(pose, products, noise)
+            pose = stepped(pose, products_of(matches.linearised(pose), ROBUST_SIGMAS), noise)
         # After a long step, some landmarks were sought in the wrong part of the image.
         if np.linalg.norm((pose - start) * (0.5, 0.5, 1, 1, 1)) < 0.7 * SEARCH_RAD:
             break
         radius_rad = SEARCH_RAD
-    matches = matches[np.flatnonzero(error_sizes(matches.linearised(pose)) < INLIER_SIGMAS)]
-    inliers = matches[np.unique(matches.keypoint, return_index=True)[1]]
-    if len(inliers) < enough:
-        return None
+    rows = matches.linearised(pose)
+    kept = np.flatnonzero(error_sizes(rows) < INLIER_SIGMAS)
     # A keypoint that matches several landmarks is still one measurement.
-    information = products[:5, :5] * len(inliers) / len(matches) + noise.prior
-    return PoseCandidate(pose, information, inliers, projection.moved(pose, features))
+    kept = kept[np.unique(matches.keypoint[kept], return_index=True)[1]]
+    if len(kept) < enough:
+        return None
+    rows = rows.take(kept, 2)
+    information = products_of(rows, ROBUST_SIGMAS)[:5, :5] + noise.prior
+    return PoseCandidate(pose, information, matches[kept], rows, projection.moved(pose, features))

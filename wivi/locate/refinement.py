@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from wivi.features.keypoints import coarseness
 from wivi.features.rig import RigFeatures
 
-INLIER_SIGMAS = 3.0
+INLIER_SIGMAS, ROBUST_SIGMAS = 3.0, 2.1
+"""The largest error of an inlier, and the error above which a match counts for less."""
 _BUCKETS_PER_RAD, _OBJECT_RAD, _VOTES_PER_VIEW = 4, 0.4, 1.5
 _DRAWS = np.random.default_rng(0).random((64, 4))  # Fixed, so that an answer can be repeated.
 
@@ -30,7 +32,13 @@ class NoiseModel:
     """What a fit's standard deviations were off by on held-out places; likewise for yaw."""
     yaw_scale: float = 2.0
 
-    @property
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """(5, 5) the factors that make a fit's covariance hold on held-out places."""
+        scale = np.array([self.position_scale, self.position_scale, self.yaw_scale, 1, 1])
+        return np.outer(scale, scale)
+
+    @cached_property
     def prior(self) -> np.ndarray:
         """(5, 5) information about a pose before any match."""
         return np.diag([1e-2, 1e-2, 1e-2, self.tilt_rad**-2, self.tilt_rad**-2])

@@ -14,9 +14,10 @@ from wivi.geometry.pose import Pose
 from wivi.locate.aliases import AliasedPlaces
 from wivi.locate.candidates import MIN_INLIERS, SEARCH_RAD, PoseCandidate, planar, refined
 from wivi.locate.confidence import ConfidenceModel, measure
+from wivi.locate.covariance import pose_covariance
 from wivi.locate.projection import Projection, keyframes_near
 from wivi.locate.ransac import rough_poses
-from wivi.locate.refinement import INLIER_SIGMAS, NoiseModel
+from wivi.locate.refinement import NoiseModel
 from wivi.locate.verification import Verification, verify
 from wivi.model.landmarks import LandmarkMap
 
@@ -165,15 +166,9 @@ class PoseSearch:
         return bool(self.ignored and self.ignored.is_near(planar(pose), 2 * SAME_M, 2 * SAME_RAD))
 
     def _hypothesis(self, candidate: PoseCandidate, evidence: Evidence) -> Hypothesis:
-        landmark_map, noise = self.landmarks.map, self.landmarks.noise
-        scale = np.array([noise.position_scale, noise.position_scale, noise.yaw_scale])
-        covariance = np.linalg.inv(candidate.information)[:3, :3] * np.outer(scale, scale)
-        nearest = candidate.projection.keyframes[0, 0]
+        landmark_map, nearest = self.landmarks.map, candidate.projection.keyframes[0, 0]
+        covariance = pose_covariance(candidate, self.landmarks.noise)
         covariance += np.diag(landmark_map.label_variance[nearest])
-        if np.count_nonzero(np.bincount(candidate.inliers.view) >= MIN_INLIERS) < 2:
-            # More tilt than the base ever had means a knock, which may have turned the camera too.
-            excess = candidate.pose[3:] @ candidate.pose[3:] - (INLIER_SIGMAS * noise.tilt_rad) ** 2
-            covariance[2, 2] += max(excess, 0)
         pose = planar(candidate.pose, float(landmark_map.base_z[nearest]))
         return Hypothesis(pose, covariance, evidence=evidence, from_landmarks=True)
 
