@@ -1,11 +1,12 @@
 """Cameras and wheels that change after the survey."""
 
 import math
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from track.robot import circle
+from track.robot import Result, Robot, circle
 
 from wivi import Hypothesis, Observation, Pose
 from wivi.sim import drives
@@ -97,6 +98,23 @@ def test_a_start_pose_ends_an_odometry_fault(robot, later_simulator):
     robot.tracker.suggest(Hypothesis(poses[-1], np.zeros((3, 3))))
     assert robot.drive(poses[-1:])[0].ok
     assert robot.tracker.problems() == []
+
+
+@pytest.mark.parametrize("early_s", [0.3, 0.0], ids=["as in the survey", "corrected since"])
+def test_the_time_offset_of_the_survey_is_expected_but_not_relied_on(
+    early_s, later_simulator, sim_localizer
+):
+    localizer, manifest = copy(sim_localizer), sim_localizer.manifest
+    surveyed = tuple(replace(known, late_s=0.3) for known in manifest.calibrations)
+    localizer.manifest = replace(manifest, calibrations=surveyed)
+    robot = Robot(later_simulator, localizer)
+    for tick in range(20):
+        robot.move(Pose(2.0, 2.0, tick / 20), 1 / 20)
+    frames = [replace(f, stamp_s=f.stamp_s - early_s) for f in robot.observe().frames]
+    robot.tracker.update(Observation(frames, stamp_s=frames[0].stamp_s))
+    result = Result(robot.tracker.estimate(), robot.pose)
+    assert result.ok and not result.sure_and_wrong
+    assert result.estimate.pose.is_near(robot.pose, 0.03, 0.02) == bool(early_s)
 
 
 def test_early_stamps_are_found_within_ten_metres(robot, later_simulator):

@@ -14,8 +14,9 @@ from wivi.track.settings import TrackSettings
 
 _OFFSETS_S = np.arange(-60, 261) * 0.005
 """What may have to be added to a camera's stamps."""
-_MISSTAMPED = 0.01
-"""The prior probability that a camera's stamps are wrong."""
+_MISSTAMPED, _MISSTAMPED_AGAIN = 0.01, 0.3
+"""The prior probability that a camera's time offset is not the survey's: if its stamps were right
+in the survey, and if they were wrong. A driver that stamps wrongly may restart with any offset."""
 _MAX_NATS = 25.0
 """No offset is ruled out more firmly than this, since a driver may restart with another."""
 _WINDOW = 9
@@ -37,12 +38,14 @@ class TimeOffset:
     tells the offset whenever the robot starts, stops or turns, and never at a constant speed.
     """
 
-    def __init__(self, settings: TrackSettings) -> None:
-        self.offset_s = 0.0
-        self.sigma_s = math.sqrt(_MISSTAMPED * np.mean(_OFFSETS_S**2))
+    def __init__(self, settings: TrackSettings, surveyed_s: float = 0.0) -> None:
+        """`surveyed_s` is the offset that training found."""
+        self._changed = _MISSTAMPED_AGAIN if surveyed_s else _MISSTAMPED
+        self._surveyed = int(np.abs(_OFFSETS_S - surveyed_s).argmin())
         self._settings = settings
         self._log_likelihood = np.zeros(len(_OFFSETS_S))
         self._waiting: deque[Sighting] = deque(maxlen=_WINDOW)
+        self.offset_s, self.sigma_s = self._estimate()
 
     def add(self, sighting: Sighting, odometry: Odometry) -> None:
         """A sighting waits until the odometry covers every time at which it may have been taken."""
@@ -68,13 +71,17 @@ class TimeOffset:
             return
         total = self._log_likelihood - 3 * np.log1p(squared / 4)
         self._log_likelihood = np.maximum(total - total.max(), -_MAX_NATS)
+        self.offset_s, self.sigma_s = self._estimate()
 
+    def _estimate(self) -> tuple[float, float]:
+        """The likeliest offset, and the root of the mean squared error of that."""
         likelihood = np.exp(self._log_likelihood)
-        right = (1 - _MISSTAMPED) * likelihood[np.searchsorted(_OFFSETS_S, 0.0)]
-        wrong = _MISSTAMPED * likelihood / len(likelihood)
-        self.offset_s = float(_OFFSETS_S[wrong.argmax()]) if wrong.sum() > right else 0.0
-        moment = wrong @ (_OFFSETS_S - self.offset_s) ** 2 + right * self.offset_s**2
-        self.sigma_s = math.sqrt(moment / (wrong.sum() + right))
+        posterior = self._changed * likelihood / len(likelihood)
+        unchanged = (1 - self._changed) * likelihood[self._surveyed]
+        best = posterior.argmax() if posterior.sum() > unchanged else self._surveyed
+        posterior[self._surveyed] += unchanged
+        squares = (_OFFSETS_S - _OFFSETS_S[best]) ** 2
+        return float(_OFFSETS_S[best]), math.sqrt(posterior @ squares / posterior.sum())
 
 
 class SteadyAngle:

@@ -7,9 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from statistics import median
 
-import cv2
 import numpy as np
-from transforms3d.euler import euler2mat, mat2euler
 
 from wivi.estimate import Estimate, Hypothesis
 from wivi.geometry.camera import Camera
@@ -34,9 +32,9 @@ _NO_DOUBT = np.zeros((3, 3))
 
 
 class _CameraState:
-    def __init__(self, settings: TrackSettings) -> None:
+    def __init__(self, settings: TrackSettings, late_s: float = 0.0) -> None:
         self.calibration: Camera | None = None
-        self.clock = TimeOffset(settings)
+        self.clock = TimeOffset(settings, late_s if abs(late_s) > _MIN_OFFSET_S / 2 else 0.0)
         self.axes = [SteadyAngle(_MIN_ROTATION_RAD) for _ in "xyz"]
         """The rotation about the base's axes. That about z is relative to the other cameras."""
         self.misfits = 0
@@ -79,13 +77,15 @@ class CameraMonitor:
             if self._repeats.is_repeat(frame, now.pose @ frame.offset):
                 faults[name] = f"Camera '{name}' repeats its image while the robot moves."
                 continue
-            camera = self._cameras.get(name) or _CameraState(self._settings)
             calibration = localizer.calibration_of(frame)
+            if (camera := self._cameras.get(name)) is None:
+                known = (k for k in localizer.manifest.calibrations if k.found == calibration)
+                camera = _CameraState(self._settings, next((k.late_s for k in known), 0.0))
             if camera.calibration and calibration != camera.calibration:  # A new one is believed.
                 camera.axes = _CameraState(self._settings).axes
                 self._heading = SteadyAngle(1.5 * self._settings.distance_noise)
             self._cameras[name], camera.calibration = camera, calibration
-            self._frames[name] = frame, self._corrected(frame, camera)
+            self._frames[name] = frame, self._corrected(frame, camera, now)
             if fault := self._fault(name, camera):
                 faults[name] = fault
         self._faults, self._applied_rad = faults, self._heading.angle_rad
@@ -153,12 +153,10 @@ class CameraMonitor:
             covariance[2, 2] += sum(yaw.doubt_rad(yaw.angle_rad) ** 2 for yaw in yaws)
         return covariance
 
-    def _corrected(self, frame: Frame, camera: _CameraState) -> Frame:
-        if offset_s := camera.clock.offset_s:
-            stamped, taken = (self._odometry.pose_at(frame.stamp_s + s) for s in (0, offset_s))
-            if stamped and taken:
-                offset = frame.offset @ (stamped.inverse() @ taken)
-                frame = replace(frame, stamp_s=frame.stamp_s + offset_s, offset=offset)
+    def _corrected(self, frame: Frame, camera: _CameraState, now: Reading) -> Frame:
+        taken_s = frame.stamp_s + camera.clock.offset_s
+        if camera.clock.offset_s and (taken := self._odometry.pose_at(taken_s)):
+            frame = replace(frame, stamp_s=taken_s, offset=now.pose.inverse() @ taken)
         if camera.calibration and any(rotation_rad := self._rotation_rad(camera)):
             frame = replace(frame, calibration=_rotated(camera.calibration, rotation_rad))
         return frame
@@ -244,6 +242,4 @@ class CameraMonitor:
 
 @lru_cache(maxsize=16)
 def _rotated(camera: Camera, rotation_rad: tuple[float, float, float]) -> Camera:
-    """The camera, turned about its own centre by a rotation vector in the base's axes."""
-    base_from_link = cv2.Rodrigues(np.array(rotation_rad))[0] @ euler2mat(*camera.rpy)
-    return replace(camera, rpy=mat2euler(base_from_link))
+    return camera.turned(np.array(rotation_rad))
