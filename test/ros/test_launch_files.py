@@ -178,7 +178,10 @@ def test_ros2_launch_reads_the_tf_of_a_namespaced_nav2(ros, sim_model, arguments
 @needs_launch
 def test_ros2_launch_records_the_topics_that_import_needs(ros, tmp_path, monkeypatch):
     command = [shutil.which("ros2"), "launch", PACKAGE, "record.launch.xml", "namespace:=ada"]
-    (recorder := tmp_path / "ros2").write_text('#!/bin/sh\necho "$@"\n')
+    listed = "/ada/camera_left/image_raw /ada/camera_left/image_raw/compressed"
+    listed += " /ada/camera_raw/image_raw /bee/camera_left/image_raw"
+    script = f'#!/bin/sh\nif [ "$1" = topic ]; then printf "%s\\n" {listed}; else echo "$@"; fi\n'
+    (recorder := tmp_path / "ros2").write_text(script)
     recorder.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     launch = ros.run([*command, "camera_topics:=a:=/eye/color/image_raw/compressed, b:=rear/image"])
@@ -187,5 +190,6 @@ def test_ros2_launch_records_the_topics_that_import_needs(ros, tmp_path, monkeyp
     pattern = re.search(r"bag record --output survey_bag --regex (\S+)", launch.output)[1]
     wanted = "/tf /ada/odom /ada/wifi/scan /ada/camera_left/image_raw/compressed /ada/rear/image"
     wanted += " /ada/rear/camera_info /eye/color/image_raw/compressed /eye/color/camera_info"
+    wanted += " /ada/camera_raw/image_raw"
     unwanted = "/ada/camera_left/image_raw /bee/odom /eye/color/image_raw /ada/scan"
     assert [t for t in f"{wanted} {unwanted}".split() if re.match(pattern, t)] == wanted.split()
