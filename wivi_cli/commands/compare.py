@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from wivi_cli.bag_options import BaseFrame, MapFrame, Namespace, PoseTopic
+from wivi_cli.bag_options import (
+    BaseFrame,
+    CameraTopics,
+    MapFrame,
+    Namespace,
+    PoseTopic,
+    camera_pairs,
+)
 from wivi_cli.commands.locate import Queries
 
 
@@ -34,6 +41,7 @@ def command(
     pose_topic: PoseTopic = None,
     map_frame: MapFrame = None,
     base_frame: BaseFrame = None,
+    camera_topics: CameraTopics = "",
 ) -> None:
     """Run both papers' experiments on your data. The backbone is frozen."""
     from wivi.recordings.bags.options import BagOptions
@@ -42,7 +50,9 @@ def command(
     from wivi.train.settings import TrainSettings
     from wivi.train.training import training_libraries
 
-    options = BagOptions(namespace, pose_topic, map_frame, base_frame)
+    options = BagOptions(
+        namespace, pose_topic, map_frame, base_frame, camera_topics=camera_pairs(camera_topics)
+    )
     threads = threads or TrainSettings().threads
     settings = TrainSettings(grid_m=grid, threads=threads, seed=seed, epochs=epochs)
     with SurveyDatabase.open(database) as site, training_libraries(threads):
