@@ -38,6 +38,28 @@ def test_a_new_part_is_mapped_and_the_rest_is_kept(sim_survey, sim_model, sim_qu
     assert answer.pose.distance_to(added[15].pose) < 0.03
 
 
+def test_labels_that_training_corrected_stay_corrected(sim_survey, later_simulator, tmp_path):
+    def without_csi(samples):
+        return [replace(s, observation=replace(s.observation, csi=())) for s in samples]
+
+    def moved_east(samples, distance_m):
+        return [replace(s, pose=replace(s.pose, x=s.pose.x + distance_m)) for s in samples]
+
+    east = int(sim_survey.poses[:, 0].argmax())
+    poses = [sample.pose for sample in sim_survey.samples][max(east - 6, 0) :][:12]
+    slipped = moved_east(later_simulator.samples(poses, with_odometry=False), 0.9)
+    samples = without_csi([*sim_survey.samples, *slipped])
+    train(Survey(samples), tmp_path / "old", TrainSettings(threads=1))
+    added = moved_east(Simulator(Site(TINY, seed=7)).samples(poses, with_odometry=False), 10)
+    settings = TrainSettings(threads=1, previous=tmp_path / "old")
+    train(Survey([*samples, *without_csi(added)]), tmp_path / "new", settings)
+
+    new = load_model(tmp_path / "new")
+    assert any("12 samples were mapped again" in note for note in new.manifest.notes)
+    x_m = new.points[:, 0]
+    assert x_m[x_m < 8].max() < sim_survey.poses[:, 0].max() + 0.1
+
+
 def test_landmarks_keep_their_places_when_a_map_is_split_and_joined(sim_localizer):
     whole = sim_localizer.landmarks.map
     order = np.random.default_rng(0).permutation(len(whole.sample))

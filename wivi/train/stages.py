@@ -10,6 +10,7 @@ from wivi.errors import WiviError
 from wivi.geometry.camera import Camera
 from wivi.locate.interpolation import InterpolationNoise
 from wivi.locate.pipeline import StagedLocalizer
+from wivi.locate.search import SAME_M
 from wivi.model.writer import ModelWriter
 from wivi.progress import progress
 from wivi.retrieval.areas import Areas
@@ -92,6 +93,9 @@ def _fit_changes(
     if not images.images or not (mapped := map_survey(survey, refresh.poses, images.images, known)):
         return False
     model.calibrations = known
+    # Labels that the previous training moved, after a slip of SLAM, stay where it put them.
+    slipped = np.linalg.norm((refresh.poses - survey.poses)[:, :2], axis=1) > SAME_M
+    survey = survey.relabelled(np.where(slipped[:, None], refresh.poses, survey.poses))
     layout, _, wifi = _fit_places(survey, settings, model)
     layout, random = replace(layout, poses=mapped.poses), np.random.default_rng(settings.seed)
     RetrievalFit(images, layout, known).write(model)
