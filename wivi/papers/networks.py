@@ -7,11 +7,11 @@ import numpy as np
 
 from wivi.errors import WiviError
 from wivi.model.writer import ModelWriter
+from wivi.papers.export import to_onnx
 from wivi.papers.loop import Examples, Head, Schedule, train, train_new
 from wivi.papers.shared_cnn import SharedCnn
 from wivi.survey.points import held_out_folds, reference_points, survey_days
 from wivi.survey.sample import Sample, Survey
-from wivi.train.export import to_onnx
 from wivi.train.settings import TrainSettings
 
 END_TO_END = Schedule(epochs=2, rate=1e-4, batch=8)

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from wivi.papers.export import pretrained_backbone, to_onnx
 from wivi.papers.views import SIDE_PX, rig_frames, view_pixels
 from wivi.progress import progress
 from wivi.signals.observation import Observation
 from wivi.survey.sample import Survey
-from wivi.train.export import pretrained_backbone, to_onnx
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 RESNET = "resnet18.a1_in1k"

@@ -12,6 +12,7 @@ import numpy as np
 from wivi.geometry.floors import FloorLayout
 from wivi.geometry.occupancy import OccupancyMap
 from wivi.geometry.pose import Pose
+from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 
 _TRAJECTORY_S = np.arange(-12, 13) / 10
@@ -28,6 +29,12 @@ def trajectory_around(pose_at: Callable[[float], Pose | None], stamp_s: float) -
     )
 
 
+def offset_along(trajectory: np.ndarray, seconds: float) -> list[float]:
+    """x, y and yaw of the base at a time of `Sample.trajectory_of`."""
+    times_s, *values = trajectory.T
+    return [float(np.interp(seconds, times_s, each)) for each in values]
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """An observation and where it was made. A signal's own label is `pose @ signal.offset`."""
@@ -40,6 +47,14 @@ class Sample:
     trajectory: np.ndarray | None = None
     """(N, 4) seconds since the observation's stamp, and x, y and yaw of the base at that time,
     seen from the base at the stamp. Training uses it to estimate each camera's time offset."""
+
+    def trajectory_of(self, frame: Frame) -> np.ndarray:
+        """`trajectory` in seconds since the frame's stamp. Without one, the base stands still."""
+        if self.trajectory is None or len(self.trajectory) < 2:
+            return np.array([[0.0, *frame.offset.vector]])
+        trajectory = self.trajectory - (frame.stamp_s - self.observation.stamp_s, 0, 0, 0)
+        trajectory[:, 3] = np.unwrap(trajectory[:, 3])
+        return trajectory
 
 
 @dataclass(frozen=True, eq=False)

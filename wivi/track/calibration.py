@@ -23,7 +23,7 @@ _WINDOW = 9
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class CameraFix:
     """The base's pose at the capture of one image, by that image alone."""
 
     stamp_s: float
@@ -44,17 +44,17 @@ class TimeOffset:
         self._surveyed = int(np.abs(_OFFSETS_S - surveyed_s).argmin())
         self._settings = settings
         self._log_likelihood = np.zeros(len(_OFFSETS_S))
-        self._waiting: deque[Sighting] = deque(maxlen=_WINDOW)
+        self._waiting: deque[CameraFix] = deque(maxlen=_WINDOW)
         self.offset_s, self.sigma_s = self._estimate()
 
-    def add(self, sighting: Sighting, odometry: Odometry) -> None:
-        """A sighting waits until the odometry covers every time at which it may have been taken."""
-        self._waiting.append(sighting)
+    def add(self, fix: CameraFix, odometry: Odometry) -> None:
+        """A fix waits until the odometry covers every time at which it may have been taken."""
+        self._waiting.append(fix)
         waiting, newest = self._waiting, odometry.newest
         while len(waiting) > 1 and newest and newest.stamp_s > waiting[1].stamp_s + _OFFSETS_S[-1]:
             self._weigh(waiting.popleft(), waiting[0], odometry)
 
-    def _weigh(self, first: Sighting, second: Sighting, odometry: Odometry) -> None:
+    def _weigh(self, first: CameraFix, second: CameraFix, odometry: Odometry) -> None:
         start, end = (odometry.at(s.stamp_s + self.offset_s) for s in (first, second))
         before, after = first.hypothesis, second.hypothesis
         if not (start and end and math.isfinite(seen_m := before.pose.distance_to(after.pose))):

@@ -16,7 +16,7 @@ from wivi.signals.frame import Frame
 from wivi.signals.observation import Observation
 from wivi.signals.odometry import Odometry, Reading
 from wivi.signals.repeats import RepeatDetector
-from wivi.track.calibration import Sighting, SteadyAngle, TimeOffset
+from wivi.track.calibration import CameraFix, SteadyAngle, TimeOffset
 from wivi.track.kalman import difference
 from wivi.track.odometry_check import LEG_M, MAX_LEG_M, MAX_ROTATION_RAD, STILL_M, STRIKES
 from wivi.track.settings import TrackSettings
@@ -198,7 +198,7 @@ class CameraMonitor:
         turn_rad = None
         if own:
             at_capture = replace(own, pose=own.pose @ frame.offset)
-            camera.clock.add(Sighting(raw.stamp_s, at_capture), self._odometry)
+            camera.clock.add(CameraFix(raw.stamp_s, at_capture), self._odometry)
             if abs(yaw_rad := best.pose.turn_to(own.pose)) < MAX_ROTATION_RAD:
                 turn_rad = [0.0, 0.0, yaw_rad]
         if check and check.rotation_rad is not None:

@@ -16,7 +16,7 @@ from wivi.model.manifest import Calibration
 from wivi.retrieval.backbone import backbone_features
 from wivi.retrieval.whitening import COLUMN_SIZE, VIEW_SIZE, Whitening, halves, stacked, unit
 from wivi.signals.frame import Frame
-from wivi.survey.sample import Sample
+from wivi.survey.sample import Sample, offset_along
 from wivi.train.backbone import backbone_onnx
 from wivi.train.settings import TrainSettings
 
@@ -93,22 +93,14 @@ class ImageSurvey:
 
 def frames_as_captured(sample: Sample, calibrations: Sequence[Calibration]) -> list[Frame]:
     """The sample's frames, each with the offset at which it was really taken."""
-    frames = list(sample.observation.frames)
-    if sample.trajectory is None:
-        return frames
-    times_s, x, y, yaw = sample.trajectory.T
     late_s = {(known.name, known.given): known.late_s for known in calibrations}
-    for index, frame in enumerate(frames):
-        at_s = (
-            frame.stamp_s
-            - sample.observation.stamp_s
-            + late_s.get((frame.camera, frame.calibration), 0)
-        )
-        x_m, y_m, yaw_rad = (
-            float(np.interp(at_s, times_s, each)) for each in (x, y, np.unwrap(yaw))
-        )
-        frames[index] = replace(frame, offset=Pose(x_m, y_m, yaw_rad))
-    return frames
+
+    def as_captured(frame: Frame) -> Frame:
+        seconds = late_s.get((frame.camera, frame.calibration), 0.0)
+        x, y, yaw_rad = offset_along(sample.trajectory_of(frame), seconds)
+        return replace(frame, offset=Pose(x, y, yaw_rad))
+
+    return list(map(as_captured, sample.observation.frames))
 
 
 def fit_whitening(features: np.ndarray) -> Whitening:

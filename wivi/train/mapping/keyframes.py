@@ -15,7 +15,7 @@ from wivi.features.thumbnails import thumbnail
 from wivi.geometry.camera import Camera
 from wivi.model.landmarks import quantised
 from wivi.signals.frame import Frame
-from wivi.survey.sample import Sample
+from wivi.survey.sample import Sample, offset_along
 
 ROTATION, POSITION, RADIAL, TIME = slice(0, 3), slice(3, 6), slice(6, 9), 9
 CORRECTION_SIZE = 10
@@ -49,11 +49,6 @@ class Keyframe:
         levels = pyramid(grey, calibration)
         found = Keypoints.join([level.keypoints for level in levels])
         rays = rays_of(found.bearings) @ calibration.base_from_optical[:3, :3]
-        if sample.trajectory is None or len(sample.trajectory) < 2:
-            trajectory = np.array([[0.0, *frame.offset.vector]])
-        else:
-            trajectory = sample.trajectory - (frame.stamp_s - sample.observation.stamp_s, 0, 0, 0)
-            trajectory[:, 3] = np.unwrap(trajectory[:, 3])
         return cls(
             index,
             image,
@@ -62,14 +57,9 @@ class Keyframe:
             quantised(found.descriptors),
             found.pixel_rad,
             found.contrast,
-            trajectory,
+            sample.trajectory_of(frame),
             thumbnail(levels[-1].image),
         )
-
-    def offset_at(self, late_s: float) -> list[float]:
-        """x, y and yaw of the base so long after the image's stamp."""
-        times_s, *values = self.trajectory.T
-        return [float(np.interp(late_s, times_s, each)) for each in values]
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +150,7 @@ class Scene:
 
     def _offsets(self, later_s: float) -> np.ndarray:
         late_s = self.corrections[:, TIME] + later_s
-        return np.array([each.offset_at(late_s[each.camera]) for each in self.keyframes])
+        return np.array([offset_along(k.trajectory, late_s[k.camera]) for k in self.keyframes])
 
 
 def bent(rays: np.ndarray, radial: np.ndarray) -> np.ndarray:

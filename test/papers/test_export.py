@@ -5,7 +5,7 @@ import torch
 
 from wivi.errors import WiviError
 from wivi.model.folder import onnx_session
-from wivi.train.export import pretrained_backbone, to_onnx
+from wivi.papers.export import pretrained_backbone, to_onnx
 
 
 def test_onnx_gives_what_torch_gives_for_any_batch_and_export_is_silent(capfd):
