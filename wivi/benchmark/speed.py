@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
@@ -14,38 +14,37 @@ from wivi.benchmark.accuracy import located, other_buildings
 from wivi.benchmark.bench import Bench
 from wivi.benchmark.datasets import Dataset, simulated_dataset
 from wivi.benchmark.rows import Row, SpeedRow
-from wivi.benchmark.tracking import SETTLING_ROWS, drives_of, tracked
-from wivi.evaluate.outcomes import answer
+from wivi.benchmark.tracking import drives_of
+from wivi.evaluate.outcomes import Query, answer
 from wivi.evaluate.scores import Summary
+from wivi.locate.bad_frames import Locate
+from wivi.track.tracker import Tracker
 
 log = logging.getLogger(__name__)
 
 _NETWORK = "four views through ResNet-18 in PyTorch"
+_BASELINE_RUNS = 9
 
 
 def fixes(bench: Bench) -> Iterator[Row]:
     """In CPU time, which equals the time on the clock on an idle core."""
-
-    def row(dataset: Dataset, work: str, cpu_ms: float) -> Row:
-        return SpeedRow(dataset.name, f"{work} (ms)", cpu_ms, _NETWORK, network_ms())
-
     for dataset, test, queries in bench.tests():
         if not queries[0][0].frames:
             continue
-        localizer = bench.model(dataset).localizer
-        yield row(dataset, f"{test}: global fix", located(localizer, queries).cpu_ms.median)
+        locate = bench.model(dataset).localizer.locate
+        ours, theirs_ms = _beside_network(locate, queries)
+        yield SpeedRow(dataset.name, f"{test}: global fix (ms)", ours.median, _NETWORK, theirs_ms)
         elsewhere = chain.from_iterable(
             zip(*other_buildings(bench, dataset).values(), strict=False)
         )
         hard = [query for _, each in changes.under_hard_conditions(queries) for query in each]
-        hard += changes.showing(queries, elsewhere)
-        slowest_ms = Summary.of([1e3 * o.cpu_s for o in answer(localizer.locate, hard)]).p99
-        yield row(
-            dataset, f"{test}: dark, crowded, blurred or unsurveyed, 99th percentile", slowest_ms
-        )
+        ours, theirs_ms = _beside_network(locate, hard + changes.showing(queries, elsewhere))
+        work = f"{test}: dark, crowded, blurred or unsurveyed, 99th percentile (ms)"
+        yield SpeedRow(dataset.name, work, ours.p99, _NETWORK, theirs_ms)
     for dataset, test, drive in drives_of(bench):
-        update_ms = tracked(bench.model(dataset).localizer, drive, SETTLING_ROWS).cpu_ms.median
-        yield row(dataset, f"{test}: update while tracking", update_ms)
+        ours, theirs_ms = _beside_network(Tracker(bench.model(dataset).localizer).update, drive)
+        work = f"{test}: update while tracking (ms)"
+        yield SpeedRow(dataset.name, work, ours.median, _NETWORK, theirs_ms)
 
 
 def training(bench: Bench) -> Iterator[Row]:
@@ -93,33 +92,45 @@ def _has_torch() -> bool:
     return found
 
 
-@cache
-def network_ms() -> float | None:
-    if not _has_torch():
-        return None
-    import torch
-    from torchvision.models import resnet18
+def _beside_network(locate: Locate, queries: Sequence[Query]) -> tuple[Summary, float | None]:
+    """Milliseconds of the queries, and the median of the baseline, which runs between them."""
+    ours_ms, theirs_ms, every = [], [], max(len(queries) // _BASELINE_RUNS, 1)
+    for index, outcome in enumerate(answer(locate, queries)):
+        ours_ms.append(1e3 * outcome.cpu_s)
+        if _has_torch() and index % every == 0:
+            theirs_ms.append(_network_ms())
+    return Summary.of(ours_ms), median(theirs_ms) if theirs_ms else None
 
-    threads = torch.get_num_threads()
+
+def _network_ms() -> float:
+    import torch
+
+    network, threads = _network(), torch.get_num_threads()
     torch.set_num_threads(1)
     with torch.inference_mode():
-        (seconds,) = median_s(
-            partial(resnet18().eval(), torch.rand(4, 3, 224, 224)), clock=time.process_time
-        )
+        began_s = time.process_time()
+        network()
+        seconds = time.process_time() - began_s
     torch.set_num_threads(threads)
     return 1e3 * seconds
 
 
-def median_s(
-    *jobs: Callable[[], object], repeats: int = 9, clock: Callable[[], float] = time.perf_counter
-) -> list[float]:
+@cache
+def _network() -> Callable[[], object]:
+    import torch
+    from torchvision.models import resnet18
+
+    return partial(resnet18().eval(), torch.rand(4, 3, 224, 224))
+
+
+def median_s(*jobs: Callable[[], object], repeats: int = 9) -> list[float]:
     """The jobs take turns, so that a busy moment slows each alike. The first turn is a warm-up."""
     times_s: list[list[float]] = [[] for _ in jobs]
     for _ in range(repeats + 1):
         for job, own_s in zip(jobs, times_s, strict=True):
-            began_s = clock()
+            began_s = time.perf_counter()
             job()
-            own_s.append(clock() - began_s)
+            own_s.append(time.perf_counter() - began_s)
     return [median(own_s[1:]) for own_s in times_s]
 
 
