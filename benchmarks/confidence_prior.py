@@ -16,7 +16,7 @@ from wivi.train.confidence import Example, fit_confidence
 from wivi.train.training import train
 
 _STIFFNESS, _MISSED_ODDS = 0.5, 0.15
-_START = (-14, 4, 1, 6, 1, 0.5, -1, 0.5, 2, 0, 1, -0.3, -0.3, -0.3, -3, -0.5, -1, -1, -1, -2)
+_START = (-14, 4, 1, 6, 1, 0.5, -1, 0.5, 2, 0, 1, -0.3, -0.3, -0.3, -1, -3, -0.5, -1, -1, -1, -2)
 """Rough weights, in the order of MEASUREMENTS. They hold those that the examples leave open."""
 _FOREIGN_QUERIES = 16
 """From the next building."""

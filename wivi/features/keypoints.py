@@ -97,6 +97,19 @@ class Level:
         )
         return cells.reshape(-1, DESCRIPTOR_SIZE)
 
+    def upright_edges(
+        self, size_rad: float, shape: tuple[int, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For a grid of squares: the gradient across each one's strongest upright edge, and
+        whether most of the square is in view."""
+        size, inside = round(size_rad * self.image.pixels_per_rad / 2), self._inside[::2, ::2] > 0
+        across = (self._gradients[..., 0] + self._gradients[..., 2]) / 2
+        both = np.zeros((2, shape[0] * size, shape[1] * size), np.float32)
+        rows, columns = np.minimum(inside.shape, both.shape[1:])
+        both[:, :rows, :columns] = np.array([across * inside, inside])[:, :rows, :columns]
+        edges, shares = both.reshape(2, shape[0], size, shape[1], size).mean(axis=2)
+        return edges.max(axis=2), shares.mean(axis=2) > 0.5
+
     def _detect(self, strength: np.ndarray) -> np.ndarray:
         """(N, 2) columns and rows of the peaks, spread over the image.
 

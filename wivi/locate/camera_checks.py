@@ -31,7 +31,7 @@ def check_cameras(
     """The checks, and a sentence on each camera that fits only after a turn on its mount."""
     candidate, counts, noise = examined.candidate, examined.verification.counts, landmarks.noise
     checks, faults = {}, {}
-    shares = counts[:, 1] / (counts[:, 0] + 1)
+    shares = examined.verification.shares
     for index, view in enumerate(features.views):
         name, own = view.frame.camera, np.flatnonzero(candidate.inliers.view == index)
         expected, confirmed = counts[index].round().astype(int).tolist()

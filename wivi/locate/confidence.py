@@ -12,7 +12,9 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 from wivi.estimate import Evidence, sigma_m
+from wivi.features.rig import View
 from wivi.locate.candidates import PoseCandidate
+from wivi.locate.replacement import replaced_landmarks
 from wivi.locate.verification import Verification
 
 MAX_GEOMETRY, MAX_APPEARANCE = 10.0, 1.2
@@ -21,6 +23,8 @@ _AMPLE_AREA, _SURVEY_LUCK = 3.0, 0.2
 """Logs of the area with inliers: one that is plenty, and what exact copies differ by."""
 _USUAL_FOUND = 30
 """How many strong landmarks a good match confirms. What is missing is scaled to that."""
+_FEW_REPLACED = 3.0
+"""So many landmarks may seem replaced at the true place, as where a door frame hides them."""
 GEOMETRY = ("constant", "inlier_area", "confirmed_area", "confirmed_share", "spread", "precision")
 APPEARANCE = (
     "usual",
@@ -32,7 +36,8 @@ APPEARANCE = (
     "missing_on_walls",
     "gone_from_walls",
 )
-RIVALS = (
+CONTRADICTIONS = (
+    "replaced_on_walls",
     "rival_matches_more",
     "rival_has_more",
     "rival_has_more_on_walls",
@@ -40,7 +45,8 @@ RIVALS = (
     "rival_lacks_less_on_walls",
     "rival_contradicts",
 )
-MEASUREMENTS = GEOMETRY + APPEARANCE + RIVALS
+"""These count against a place however well the rest of it matches."""
+MEASUREMENTS = GEOMETRY + APPEARANCE + CONTRADICTIONS
 """Their names. `measure` defines them."""
 
 
@@ -61,14 +67,14 @@ class ConfidenceModel:
     def ratios(self, measurements: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`Evidence.geometry` and `Evidence.appearance`, for (..., measurements)."""
         terms = measurements * self.weights
-        geometry, appearance, rivals = np.split(
+        geometry, appearance, contradictions = np.split(
             terms, np.cumsum([len(GEOMETRY), len(APPEARANCE)]), -1
         )
         return (
             MAX_GEOMETRY - np.logaddexp(0, MAX_GEOMETRY - geometry.sum(axis=-1)),
             MAX_APPEARANCE
             - np.logaddexp(0, MAX_APPEARANCE - appearance.sum(axis=-1))
-            + rivals.sum(axis=-1),
+            + contradictions.sum(axis=-1),
         )
 
     def evidence(self, measurements: np.ndarray, wifi: float) -> Evidence:
@@ -84,7 +90,9 @@ def prior_model() -> ConfidenceModel:
     return ConfidenceModel.from_dict(json.loads(text))
 
 
-def measure(candidates: Sequence[PoseCandidate], checks: Sequence[Verification]) -> np.ndarray:
+def measure(
+    views: Sequence[View], candidates: Sequence[PoseCandidate], checks: Sequence[Verification]
+) -> np.ndarray:
     """(candidates, measurements). Areas are counted in patches."""
     names = (
         "expected",
@@ -123,6 +131,7 @@ def measure(candidates: Sequence[PoseCandidate], checks: Sequence[Verification])
     intact = np.exp(-3 * maximum_filter(lacking, (1, 1, 3, 3)))
     share = (area(expected * confirmed) + 1) / (area(expected) + 4)
     inlier_area = np.log([each.area for each in candidates])
+    replaced = np.array([replaced_landmarks(views, check) for check in checks])
     columns = {
         "constant": 1,
         "inlier_area": inlier_area,
@@ -140,6 +149,7 @@ def measure(candidates: Sequence[PoseCandidate], checks: Sequence[Verification])
         "missing": np.log1p(_USUAL_FOUND * area(missing * in_sight) / (area(found) + 1)),
         "missing_on_walls": np.log1p(area(missing * in_sight * raised)),
         "gone_from_walls": np.log1p(area(plain * in_sight * raised)),
+        "replaced_on_walls": np.log1p((replaced / _FEW_REPLACED) ** 2),
         "rival_matches_more": np.maximum(inlier_area.max() - inlier_area - _SURVEY_LUCK, 0),
         "rival_has_more": lead_of_rival(found, unknown),
         "rival_has_more_on_walls": lead_of_rival(found * raised, unknown),

@@ -87,14 +87,12 @@ class StagedLocalizer(Localizer):
         self._apart_m = view_spacing_m(points)
         self.landmarks: Landmarks | None = None
         if "landmarks" in model and self.images:
-            weights = details.get("confidence")
+            weights = prior_model().to_dict() | details.get("confidence", {})
             self.landmarks = Landmarks(
                 landmark_map := LandmarkMap(**model.arrays("landmarks")),
                 AliasedPlaces(**model.arrays("aliases")),
                 NoiseModel(**details["noise"]),
-                ConfidenceModel.from_dict(weights, details["caution_nats"])
-                if weights
-                else prior_model(),
+                ConfidenceModel.from_dict(weights, details.get("caution_nats", 0.0)),
             )
             self._point_of_keyframe = KDTree(points[:, :2]).query(landmark_map.centre[:, :2])[1]
 

@@ -125,6 +125,7 @@ class PoseSearch:
     def measurements(self) -> np.ndarray:
         """(found, measurements) for the confidence model."""
         return measure(
+            self.features.views,
             [each.candidate for each in self.found],
             [each.verification for each in self.found],
         )

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -50,6 +51,11 @@ class Verification:
     """Whether its landmarks lie above the furniture."""
     counts: np.ndarray
     """(views, 2) landmarks expected, and confirmed."""
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """(views,) of the expected landmarks that are confirmed."""
+        return self.counts[:, 1] / (self.counts[:, 0] + 1)
 
 
 def verify(features: RigFeatures, landmark_map: LandmarkMap, expected: Projection) -> Verification:

@@ -22,7 +22,7 @@ hold under the smaller odds that `weigh` assumes."""
 _LEAST_WEIGHT = 0.1
 _MAX_CANDIDATES = 6
 _FREE_SIGN = ("constant", "usual")
-_AGAINST = ("missing", "gone", "rival")
+_AGAINST = ("missing", "gone", "replaced", "rival")
 """Measurements that begin so can only count against a place, and most others only for it."""
 
 
@@ -54,7 +54,8 @@ def fit_confidence(
 
     WiFi is left out, so that the images' evidence is right with it and without it. The examples
     with no right candidate count, together, `missed_odds` times as much as the others. A weight in
-    favour of a place keeps at `least` this share of the prior's.
+    favour of a place keeps at `least` this share of the prior's. So does that of replaced
+    landmarks, of which a survey's own images have no examples.
     """
     shape = len(examples), _MAX_CANDIDATES
     measurements = np.zeros((*shape, len(prior.weights)))
@@ -83,4 +84,6 @@ def fit_confidence(
 def _bounds(name: str, least: float) -> tuple[float | None, float | None]:
     if name in _FREE_SIGN:
         return None, None
+    if name.startswith("replaced"):
+        return None, min(least, -_LEAST_WEIGHT)
     return (None, -_LEAST_WEIGHT) if name.startswith(_AGAINST) else (least, None)
