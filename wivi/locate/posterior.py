@@ -75,7 +75,7 @@ def status_of(hypotheses: Sequence[Hypothesis]) -> tuple[Status, str]:
     else:
         cause = "Too little matches the survey"
     if elsewhere > 0.5:
-        return Status.LOST, f"{cause}, so the robot may be where the survey does not reach."
+        return Status.LOST, f"{cause}, so the robot may be outside the surveyed area."
     return Status.AMBIGUOUS, f"{cause}, so this may be another place that is similar."
 
 

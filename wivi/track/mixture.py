@@ -147,7 +147,7 @@ class Mixture:
                 # For an established track, a poor fit is no worse than none.
                 shortfall, against_alike = max(shortfall, _LOG_MISSED), max(appearance, _LOG_MISSED)
             track.weights[:, IMAGES] = shortfall + appearance - np.array([0, against_alike])
-        for track in born:  # Twins share one look-alike.
+        for track in born:  # Aliased places share one unsurveyed look-alike.
             track.weights[_ALIKE, SETTLED] -= math.log(len(born))
         for measurement in self._latest.values():
             self._weigh_tracks(born, measurement)
@@ -176,7 +176,7 @@ class Mixture:
     ) -> None:
         """Weighs the particles by measurements that `hear` has had.
 
-        `start` is a person's word on the pose. `appearance` goes with a POSITION measurement.
+        `start` is a start pose from the user. `appearance` goes with a POSITION measurement.
         """
         particles = self.particles or ParticleFilter(self.space, self.reading, self._settings)
         self.particles = particles

@@ -22,11 +22,11 @@ _GATE = 9.2
 
 _STUCK = (
     "The robot moves while its odometry does not, so the odometry is stuck or the robot is being "
-    "carried. Each fix stands alone until the two agree."
+    "carried. Fixes are not tracked until the two agree."
 )
 _SLIPPING = (
     "The odometry reports another distance than the images do, so the wheels slip or their size "
-    "is set wrongly. Each fix stands alone until the two agree."
+    "is set wrongly. Fixes are not tracked until the two agree."
 )
 _TURNED = (
     "The images move {:.0f} degrees from the direction of the odometry, so cameras are swapped or "

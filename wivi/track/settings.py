@@ -33,7 +33,7 @@ class TrackSettings:
         0.02,
         0.0,
         1.0,
-        "Error of the survey's poses, in metres. A tracked pose is never surer than this.",
+        "Error of the survey's poses, in metres. It is the least uncertainty of a tracked pose.",
     )
     max_drift_m: float = _setting(
         0.25,

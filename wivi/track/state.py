@@ -38,7 +38,9 @@ _UNFAMILIAR = (
     "The images fit no surveyed place, so the robot may have been moved. "
     "Drive to a surveyed place, or give a start pose."
 )
-_DISAGREEING = "The images do not move as the odometry does. Driving on will tell why."
+_DISAGREEING = (
+    "The fixes do not move as the odometry does. Drive on, so that the cause can be found."
+)
 
 
 class TrackerState:

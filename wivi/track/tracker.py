@@ -54,7 +54,7 @@ class Tracker:
         return self._state.estimate()
 
     def suggest(self, hypothesis: Hypothesis) -> None:
-        """Takes a person's word on where the robot is now. It counts if the signals fit there."""
+        """Takes a start pose from the user. It counts if the signals fit there."""
         self._state.priors.add(hypothesis, True, self._state.odometry.newest)
 
     def remember(self, hypothesis: Hypothesis) -> None:
