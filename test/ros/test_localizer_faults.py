@@ -107,7 +107,7 @@ def test_diagnostics_give_the_rate_age_and_skew_of_each_input(drive):
 def test_a_camera_dies_and_returns(drive):
     drive.set(dead_cameras="left")
     drive.problem("/camera_left/image_raw", "silent")
-    drive.more_poses()
+    assert median(map(drive.error_m, drive.more_poses())) < 0.1
 
     drive.set(dead_cameras="")
     drive.status(lambda s: "/camera_left/image_raw" in s.last_fix.signals, "the camera's return")
@@ -126,7 +126,7 @@ def test_csi_from_a_clock_30_s_off_is_reported_and_still_used(drive):
     drive.problem("/wifi/csi", "ahead of this node's clock")
     drive.let_pass(2.0)
     drive.status(lambda s: "/wifi/csi" in s.last_fix.signals, "a fix with CSI")
-    drive.more_poses()
+    assert median(map(drive.error_m, drive.more_poses())) < 0.1
     drive.set(csi_clock_offset_s=0.0)
 
 

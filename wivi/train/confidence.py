@@ -22,7 +22,9 @@ hold under the smaller odds that `weigh` assumes."""
 _LEAST_WEIGHT = 0.1
 _MAX_CANDIDATES = 6
 _FREE_SIGN = ("constant", "usual")
-_AGAINST = ("missing", "gone", "replaced", "rival")
+_HELD = "replaced_on_walls"
+"""A survey has no example of this, and a few buildings have too few. Its weight is not fitted."""
+_AGAINST = ("missing", "gone", "rival")
 """Measurements that begin so can only count against a place, and most others only for it."""
 
 
@@ -54,8 +56,7 @@ def fit_confidence(
 
     WiFi is left out, so that the images' evidence is right with it and without it. The examples
     with no right candidate count, together, `missed_odds` times as much as the others. A weight in
-    favour of a place keeps at `least` this share of the prior's. So does that of replaced
-    landmarks, of which a survey's own images have no examples.
+    favour of a place keeps at `least` this share of the prior's.
     """
     shape = len(examples), _MAX_CANDIDATES
     measurements = np.zeros((*shape, len(prior.weights)))
@@ -77,13 +78,16 @@ def fit_confidence(
         nats = logsumexp(logits, axis=1) - logsumexp(np.where(right, logits, -np.inf), axis=1)
         return float(weights @ nats + stiffness * np.square(values - prior.weights).sum())
 
-    bounds = list(map(_bounds, MEASUREMENTS, least * prior.weights))
+    bounds = [
+        _bounds(name, weight, least)
+        for name, weight in zip(MEASUREMENTS, prior.weights, strict=True)
+    ]
     return ConfidenceModel(minimize(loss, prior.weights, bounds=bounds, options={"maxiter": 150}).x)
 
 
-def _bounds(name: str, least: float) -> tuple[float | None, float | None]:
+def _bounds(name: str, prior: float, least: float) -> tuple[float | None, float | None]:
+    if name == _HELD:
+        return prior, prior
     if name in _FREE_SIGN:
         return None, None
-    if name.startswith("replaced"):
-        return None, min(least, -_LEAST_WEIGHT)
-    return (None, -_LEAST_WEIGHT) if name.startswith(_AGAINST) else (least, None)
+    return (None, -_LEAST_WEIGHT) if name.startswith(_AGAINST) else (least * prior, None)
