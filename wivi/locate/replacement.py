@@ -18,7 +18,8 @@ _FITTING_SHARE = 0.4
 """A camera that confirms less than this share of what the best one does may have been knocked."""
 _CONFIRMED_WEIGHT = 3.0
 """How many missing landmarks one that is confirmed beside them outweighs."""
-_NEGLIGIBLE = 0.2
+_NEGLIGIBLE = 1.5
+"""An image that lacks fewer landmarks than this is not examined, which saves time."""
 
 
 def replaced_landmarks(views: Sequence[View], check: Verification) -> float:
