@@ -44,6 +44,8 @@ class Effort:
 EFFORTS = (Effort(1, 8), Effort(4, 32), Effort(4, 48, more_scales=True))
 """Most queries are settled by the first."""
 _USUAL_ENOUGH = 0.75
+_AMPLE_AREA = 40
+"""A candidate with inliers in so many parts of the view is not in doubt for lack of keypoints."""
 _UNFAMILIAR = 0.1
 """How much less often the images are unfamiliar at a surveyed place than at another."""
 
@@ -140,6 +142,8 @@ class StagedLocalizer(Localizer):
         tried: dict[str, list[int]] = {}
         for effort in EFFORTS:
             if effort.more_scales:
+                if solver.found and solver.found[0].candidate.area >= _AMPLE_AREA:
+                    break
                 solver.use_more_scales()
             solver.among(self.retrieve(query, solver, effort, tried))
             solver.among_aliases()
