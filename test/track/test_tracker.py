@@ -205,8 +205,7 @@ def test_odometry_carries_on_through_a_changed_room_only_while_wifi_agrees(robot
     robot.drive([*lap[:25:2], *lap[:8:2]], period_s=1.6)
     changed = showing_another_room(robot)
     results = robot.drive(lap[8:11], condition=changed)
-    assert all(result.error_m < 0.15 for result in results)
-    assert sum(result.ok for result in results) >= 2
+    assert all(result.ok and result.error_m < 0.15 for result in results)
     results = robot.drive(lap[10:11] * 2, period_s=3.0, condition=showing_noise, wifi=False)
     assert results[-1].estimate.status is Status.LOST
     assert robot.drive(lap[10:11])[0].ok

@@ -146,6 +146,7 @@ class Mixture:
             if parent and parent is leader and alike < here + _LOG_KIDNAPPED:
                 # For an established track, a poor fit is no worse than none.
                 shortfall, against_alike = max(shortfall, _LOG_MISSED), max(appearance, _LOG_MISSED)
+                appearance = appearance if index else against_alike  # Unless another fits better.
             track.weights[:, IMAGES] = shortfall + appearance - np.array([0, against_alike])
         for track in born:  # Aliased places share one unsurveyed look-alike.
             track.weights[_ALIKE, SETTLED] -= math.log(len(born))
