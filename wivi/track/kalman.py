@@ -106,7 +106,9 @@ class Kalman:
             # Either the wheels slipped or the fix is off. Cover both until the next fix tells.
             for miss in (gain @ innovation, innovation - gain @ innovation):
                 covariance = covariance + np.outer(miss, miss) / 2
-        pull = (gain[0, 0] + gain[1, 1]) / 2
+        # The gain of the position alone lies between 0 and 1. The diagonal of the full one may not.
+        own, measured = prior.covariance[:2, :2], fix.covariance[:2, :2]
+        pull = np.trace(np.linalg.solve(own + measured, own)) / 2
         pose = Pose(x, y, wrap_angle(yaw_rad), fix.pose.z, fix.pose.floor)
         return Kalman(
             reading,
