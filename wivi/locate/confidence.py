@@ -21,6 +21,9 @@ MAX_GEOMETRY, MAX_APPEARANCE = 10.0, 1.2
 """In nats. However well a place matches, a copy of it would match as well."""
 _AMPLE_AREA, _SURVEY_LUCK = 3.0, 0.2
 """Logs of the area with inliers: one that is plenty, and what exact copies differ by."""
+_OBJECT_AREA, _OBJECT_NATS = 2.5, 1.7
+"""Under this log of the confirmed area, a match may be of one object, such as a door. Each unit
+less raises the log odds of a look-alike by so much, since objects have more copies than rooms."""
 _USUAL_FOUND = 30
 """How many strong landmarks a good match confirms. What is missing is scaled to that."""
 _FEW_REPLACED = 3.0
@@ -80,7 +83,9 @@ class ConfidenceModel:
     def evidence(self, measurements: np.ndarray, wifi: float) -> Evidence:
         details = dict(zip(MEASUREMENTS, measurements.tolist(), strict=True))
         geometry, appearance = self.ratios(measurements)
-        return Evidence(float(geometry), float(appearance) - self.caution_nats, wifi, details)
+        small = max(_OBJECT_AREA - details["confirmed_area"], 0.0)
+        appearance -= self.caution_nats + _OBJECT_NATS * small
+        return Evidence(float(geometry), float(appearance), wifi, details)
 
 
 @cache
