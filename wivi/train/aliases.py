@@ -4,10 +4,10 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from wivi.estimate import Hypothesis
 from wivi.geometry.pose import Pose
 from wivi.locate.aliases import AliasedPlaces
 from wivi.locate.pipeline import Effort, StagedLocalizer
-from wivi.locate.posterior import weigh
 from wivi.model.writer import ModelWriter
 from wivi.progress import progress
 from wivi.signals.observation import Observation
@@ -18,7 +18,7 @@ from wivi.train.images import frames_as_captured
 _SPACING_M, _SPACING_RAD = 1.5, 1.2
 _OWN_M, _OWN_RAD = 2.5, 1.0
 """Keyframes this near, which face the same way, show the place itself."""
-_WIFI_REACH_M, _CREDIBLE = 4.0, 0.95
+_WIFI_REACH_M = 4.0
 _EFFORT = Effort(cameras=2, keyframes=16)
 _MIN_SHARE, _MIN_AREA = 0.62, 2.0
 """Of a look-alike's landmarks that are confirmed, and of the log of the area with inliers."""
@@ -30,14 +30,14 @@ def find_aliases(
     poses: np.ndarray,
     among: np.ndarray,
     model: ModelWriter,
-) -> tuple[list[Example], float]:
+) -> tuple[list[Example], list[list[Hypothesis]]]:
     """Adds pairs for the samples in `among` to the model and its draft `localizer`.
 
     Returns what was found, as examples of a robot at a place that the survey left out. Also
-    returns the share of places with a good match that WiFi could not rule out.
+    returns, for each place that was tried, the other matches that WiFi could not rule out.
     """
     assert localizer.landmarks
-    landmark_map, pairs, examples, aliased = localizer.landmarks.map, [], [], 0
+    landmark_map, pairs, examples, look_alikes = localizer.landmarks.map, [], [], []
     samples, cameras = np.unique(landmark_map.sample[landmark_map.counts > 0], return_counts=True)
     cameras, samples = cameras[np.isin(samples, among)], samples[np.isin(samples, among)]
     # A rig that sees all round needs no second look from the same spot.
@@ -60,10 +60,8 @@ def find_aliases(
         solver.among(localizer.retrieve(query, solver, _EFFORT, {}))
         examples.append(Example.of(solver, here))
         hypotheses = solver.hypotheses()
-        near = (
-            h for h in hypotheses if not localizer.radio or h.pose.distance_to(here) < _WIFI_REACH_M
-        )
-        aliased += any(weigh([h], 1.0)[0].probability > _CREDIBLE for h in near)
+        reach_m = _WIFI_REACH_M if localizer.radio else np.inf
+        look_alikes.append([h for h in hypotheses if h.pose.distance_to(here) < reach_m])
         for found in hypotheses:
             evidence = found.evidence
             if (
@@ -78,4 +76,4 @@ def find_aliases(
     aliases = AliasedPlaces(np.vstack([known.here, heres]), np.vstack([known.there, theres]))
     localizer.landmarks = replace(localizer.landmarks, aliases=aliases)
     model.arrays("aliases", **asdict(aliases))
-    return [example for example in examples if example], aliased / max(len(examples), 1)
+    return [example for example in examples if example], look_alikes

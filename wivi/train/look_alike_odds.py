@@ -4,12 +4,16 @@ The odds are high where the building repeats itself and the survey has left many
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from wivi.estimate import Hypothesis
 from wivi.geometry.occupancy import FREE
-from wivi.locate.posterior import UNSURVEYED
+from wivi.locate.confidence import MEASUREMENTS, ConfidenceModel, prior_model
+from wivi.locate.posterior import UNSURVEYED, weigh
 from wivi.model.landmarks import LandmarkMap
 from wivi.survey.sample import Survey
 
@@ -18,6 +22,7 @@ _BY_CHANCE = 0.03
 """So many held-out samples are missed in any survey, and `weigh` allows for them."""
 _MUCH_UNSURVEYED = 0.2
 _MAX_NATS = 2.5
+_CREDIBLE = 0.95
 
 
 def caution_nats(
@@ -32,6 +37,22 @@ def caution_nats(
     if not has_wifi:  # Then only the images can show that a room or a floor is another one.
         odds += UNSURVEYED * (1 + min(_unsurveyed_share(survey) / _MUCH_UNSURVEYED, 1))
     return min(math.log(odds / UNSURVEYED), _MAX_NATS)
+
+
+def aliased_share(look_alikes: Sequence[Sequence[Hypothesis]], fitted: ConfidenceModel) -> float:
+    """The share of places with a credible match elsewhere, from each place's `look_alikes`.
+
+    The fitted model decides on the robot, and may trust weaker matches than the prior does. The
+    prior has a say too, because the fit has seen these very matches as negative examples.
+    """
+
+    def is_credible(match: Hypothesis) -> bool:
+        measurements = np.array([match.evidence.details[name] for name in MEASUREMENTS])
+        judged = (model.evidence(measurements, 0.0) for model in (fitted, prior_model()))
+        alone = (weigh([replace(match, evidence=evidence)], 1.0)[0] for evidence in judged)
+        return any(each.probability > _CREDIBLE for each in alone)
+
+    return sum(any(map(is_credible, place)) for place in look_alikes) / max(len(look_alikes), 1)
 
 
 def _unseen_share(landmark_map: LandmarkMap) -> float:

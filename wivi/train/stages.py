@@ -22,7 +22,7 @@ from wivi.survey.sample import Survey
 from wivi.train.aliases import find_aliases
 from wivi.train.images import ImageSurvey
 from wivi.train.layout import Layout
-from wivi.train.look_alike_odds import caution_nats
+from wivi.train.look_alike_odds import aliased_share, caution_nats
 from wivi.train.mapping.mapping import Mapped, map_survey
 from wivi.train.refresh import Refresh, sample_key
 from wivi.train.retrieval import RetrievalFit
@@ -75,8 +75,8 @@ def _fit_all(survey: Survey, settings: TrainSettings, model: ModelWriter) -> Non
         model.arrays("aliases", here=np.empty((0, 3)), there=np.empty((0, 3)))
         model.details["noise"] = asdict(mapped.noise)
         draft = _draft(model, settings)
-        negatives, aliased = find_aliases(draft, survey, layout.poses, everything, model)
-        trial.calibrate(draft, negatives, model)
+        negatives, look_alikes = find_aliases(draft, survey, layout.poses, everything, model)
+        aliased = aliased_share(look_alikes, trial.calibrate(draft, negatives, model))
         model.details["caution_nats"] = caution_nats(
             survey, mapped.map, bool(draft.radio), aliased, model.details["unsolved_share"]
         )

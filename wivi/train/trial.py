@@ -10,7 +10,7 @@ import numpy as np
 
 from wivi.estimate import Estimate, Status
 from wivi.geometry.pose import Pose
-from wivi.locate.confidence import prior_model
+from wivi.locate.confidence import ConfidenceModel, prior_model
 from wivi.locate.pipeline import Query, StagedLocalizer
 from wivi.locate.refinement import NoiseModel
 from wivi.locate.search import PoseSearch
@@ -57,7 +57,7 @@ class HeldOutTrial:
 
     def calibrate(
         self, localizer: StagedLocalizer, negatives: Sequence[Example], model: ModelWriter
-    ) -> None:
+    ) -> ConfidenceModel:
         """Fits the noise and the confidence, on samples as they are and on degraded copies."""
         assert localizer.landmarks
         examples, shares, plain = [], [], 0
@@ -85,6 +85,7 @@ class HeldOutTrial:
         model.details["usual_share"] = float(np.median(shares or [1.0]))
         model.details["noise"] = asdict(_scaled(localizer.landmarks.noise, np.array(misses)))
         model.details["unsolved_share"] = (plain - len(misses) + 1) / (plain + 2)
+        return confidence
 
     def report(self, localizer: StagedLocalizer, model: ModelWriter) -> None:
         """Notes what the user can expect, and stores where."""
