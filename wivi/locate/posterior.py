@@ -19,7 +19,7 @@ UNSURVEYED = 0.01
 SURE, SURE_IF_COARSE = 0.98, 0.85
 """The probability that an `ok` hypothesis needs. A rough position with no heading needs less."""
 COARSE_M = 0.25
-_LOOK_ALIKE_INSTEAD = 0.1
+LOOK_ALIKE_INSTEAD = 0.1
 """The chance that a search which misses the true pose finds a look-alike of it."""
 _NEARBY = 0.12
 """The share of look-alikes that lie so near the place that their WiFi is the same."""
@@ -29,7 +29,7 @@ Value = TypeVar("Value", float, np.ndarray)
 
 def missed_weight(geometry: Value) -> Value:
     """How well "the search missed the true pose" explains a best candidate with this geometry."""
-    return 1 + _LOOK_ALIKE_INSTEAD * np.exp(geometry)
+    return 1 + LOOK_ALIKE_INSTEAD * np.exp(geometry)
 
 
 def weigh(candidates: Sequence[Hypothesis], unplaced: float = 0.0) -> tuple[Hypothesis, ...]:

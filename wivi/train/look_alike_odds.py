@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from wivi.estimate import Hypothesis
 from wivi.geometry.occupancy import FREE
 from wivi.locate.confidence import MEASUREMENTS, ConfidenceModel, prior_model
-from wivi.locate.posterior import UNSURVEYED, weigh
+from wivi.locate.posterior import LOOK_ALIKE_INSTEAD, UNSURVEYED, weigh
 from wivi.model.landmarks import LandmarkMap
 from wivi.survey.sample import Survey
 
@@ -42,17 +42,21 @@ def caution_nats(
 def aliased_share(look_alikes: Sequence[Sequence[Hypothesis]], fitted: ConfidenceModel) -> float:
     """The share of places with a credible match elsewhere, from each place's `look_alikes`.
 
-    The fitted model decides on the robot, and may trust weaker matches than the prior does. The
-    prior has a say too, because the fit has seen these very matches as negative examples.
+    In plain rooms, the fitted model trusts weaker matches than the prior does. Then its share
+    counts, less the share that `weigh` assumes of any survey.
     """
 
-    def is_credible(match: Hypothesis) -> bool:
-        measurements = np.array([match.evidence.details[name] for name in MEASUREMENTS])
-        judged = (model.evidence(measurements, 0.0) for model in (fitted, prior_model()))
-        alone = (weigh([replace(match, evidence=evidence)], 1.0)[0] for evidence in judged)
-        return any(each.probability > _CREDIBLE for each in alone)
+    def share(model: ConfidenceModel) -> float:
+        places = sum(any(_is_credible(match, model) for match in place) for place in look_alikes)
+        return places / max(len(look_alikes), 1)
 
-    return sum(any(map(is_credible, place)) for place in look_alikes) / max(len(look_alikes), 1)
+    return max(share(prior_model()), share(fitted) - LOOK_ALIKE_INSTEAD)
+
+
+def _is_credible(match: Hypothesis, model: ConfidenceModel) -> bool:
+    measurements = np.array([match.evidence.details[name] for name in MEASUREMENTS])
+    alone = replace(match, evidence=model.evidence(measurements, 0.0))
+    return weigh([alone], 1.0)[0].probability > _CREDIBLE
 
 
 def _unseen_share(landmark_map: LandmarkMap) -> float:
